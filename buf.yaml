@@ -1,0 +1,13 @@
+version: v2
+modules:
+  - path: proto
+  - path: third_party/protovalidate
+lint:
+  use:
+    - STANDARD
+    - COMMENTS
+  ignore:
+    - third_party/protovalidate
+breaking:
+  use:
+    - FILE
