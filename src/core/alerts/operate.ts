@@ -1,0 +1,34 @@
+// What an operator does to a page. Each answers whether it changed anything.
+import type { Command, Context, Decision } from "../command.ts";
+import { checkName } from "../names.ts";
+import { ownRecord } from "../own-records.ts";
+import { wantSends } from "./outbox.ts";
+import { findPage, type Page, stateOf } from "./page.ts";
+
+export function acknowledge(alertId: string, actor: string): Command<boolean> {
+  checkName(actor, "actor");
+  return {
+    *decide({ state, nowMs }: Context): Decision<boolean> {
+      const page = findPage(state, alertId);
+      const isDead = page !== undefined && stateOf(page) === "dead";
+      if (!page || (page.acknowledged && !isDead)) return false;
+      yield ownRecord("turnbox.alerts.acknowledged", { alertId, actor });
+      if (isDead) yield { op: "reschedule", dueMs: nowMs };
+      return true;
+    },
+  };
+}
+
+export function redeliver(alertId: string): Command<boolean> {
+  return {
+    *decide(context: Context): Decision<boolean> {
+      const { state, nowMs } = context;
+      const page = findPage(state, alertId);
+      if (!page || stateOf(page) !== "dead") return false;
+      yield ownRecord("turnbox.alerts.redelivered", { alertId });
+      yield* wantSends(findPage(state, alertId) as Page, context);
+      yield { op: "reschedule", dueMs: nowMs };
+      return true;
+    },
+  };
+}

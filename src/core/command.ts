@@ -1,0 +1,49 @@
+import type { Draft, Entry, Identity } from "./entry.ts";
+import type { Policy } from "./policy.ts";
+import type { RunState } from "./run/state.ts";
+import type { WorkChange } from "./work.ts";
+
+/** Sets when the run is next ticked. Other writes only ever bring that time forward. */
+export interface Reschedule {
+  readonly op: "reschedule";
+  readonly dueMs: number | undefined;
+}
+
+export type Effect = Draft | WorkChange | Reschedule;
+
+/** Yields its effects as data and returns a reply. A draft is folded into the state as soon as it is yielded. */
+export type Decision<Reply> = Generator<Effect, Reply, undefined>;
+
+export interface Context {
+  readonly state: Readonly<RunState>;
+  readonly policy: Policy;
+  readonly nowMs: number;
+  /** The entry under one of the identities that the command named, if there is one. */
+  found(identity: Identity): Entry | undefined;
+  /** When the run is next ticked, as stored. */
+  readonly dueMs: number | undefined;
+  /** Alerts that were due by this time came with an import, and page nobody. */
+  readonly waivedThroughMs: number | undefined;
+}
+
+/** All that changes a run. It has no I/O and no clock, and is decided again if another server wrote first. */
+export interface Command<Reply> {
+  readonly identities?: readonly Identity[];
+  /** Identities that can be named only once the state is known. They cost one more load. */
+  moreIdentities?(context: Context): readonly Identity[];
+  decide(context: Context): Decision<Reply>;
+}
+
+/** A command that only looks. The state goes on changing, so `look` must copy what it keeps. */
+export function inspect<Reply>(
+  look: (context: Context) => Reply,
+  identities: readonly Identity[] = [],
+): Command<Reply> {
+  return {
+    identities,
+    *decide(context: Context): Decision<Reply> {
+      yield* [];
+      return look(context);
+    },
+  };
+}

@@ -1,0 +1,47 @@
+export type ErrorCode =
+  | "notification_invalid"
+  | "request_invalid"
+  | "notification_refused"
+  | "source_reserved"
+  | "notification_id_reused"
+  | "idempotency_conflict"
+  | "notification_closed"
+  | "notification_unknown"
+  | "token_invalid"
+  | "access_denied"
+  | "notification_unavailable"
+  | "journal_unavailable"
+  | "journal_corrupt"
+  | "overloaded"
+  | "internal";
+
+export interface ErrorDetails {
+  readonly path?: string;
+  readonly notificationId?: string;
+  readonly cause?: unknown;
+}
+
+/** The one error that reaches callers. Its message never holds a payload or a secret. */
+export class TurnboxError extends Error {
+  readonly code: ErrorCode;
+  readonly path: string | undefined;
+  readonly notificationId: string | undefined;
+
+  constructor(code: ErrorCode, problem: string, { path, notificationId, cause }: ErrorDetails = {}) {
+    super(`${code}: ${path ? `${path} ` : ""}${problem}`, { cause });
+    this.name = "TurnboxError";
+    this.code = code;
+    this.path = path;
+    this.notificationId = notificationId;
+  }
+}
+
+/** The error for a field of a request. Fields of its notification have a code of their own. */
+export function invalid(path: string, problem: string): TurnboxError {
+  const inNotification = path === "notification" || path.startsWith("notification.");
+  return new TurnboxError(inNotification ? "notification_invalid" : "request_invalid", problem, { path });
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is TurnboxError {
+  return error instanceof TurnboxError && codes.includes(error.code);
+}

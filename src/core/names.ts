@@ -1,0 +1,43 @@
+import { invalid, TurnboxError } from "./errors.ts";
+
+export const MAX_NAME_UNITS = 1024;
+
+export const SERVICE_RUN_PREFIX = "turnbox/";
+export const HEALTH_RUN = "turnbox/health";
+export const SILENCES_RUN = "turnbox/silences";
+
+function problemWith(name: string): string | undefined {
+  if (name.length > MAX_NAME_UNITS) return "must be at most 1,024 UTF-16 units long";
+  if (name.includes("\0")) return "must not hold a NUL";
+  if (!name.isWellFormed()) return "must not hold a lone surrogate";
+  return undefined;
+}
+
+/** Checks a caller's key, label or other short text, which may be empty. */
+export function checkName(name: string, path: string): void {
+  const problem = problemWith(name);
+  if (problem) throw invalid(path, problem);
+}
+
+export function checkId(id: string, path: string): void {
+  if (id === "") throw invalid(path, "is required");
+  checkName(id, path);
+}
+
+export function isId(value: unknown): value is string {
+  return typeof value === "string" && value !== "" && problemWith(value) === undefined;
+}
+
+export function isServiceRun(runId: string): boolean {
+  return runId.startsWith(SERVICE_RUN_PREFIX);
+}
+
+/** Checks the id of a run that a caller is about to write. */
+export function checkWritableRun(runId: string): void {
+  checkId(runId, "run_id");
+  if (isServiceRun(runId)) {
+    throw new TurnboxError("source_reserved", `is under "${SERVICE_RUN_PREFIX}", which only the service writes`, {
+      path: "run_id",
+    });
+  }
+}

@@ -1,0 +1,59 @@
+import { HEALTH_RUN } from "./names.ts";
+
+export const SEVERITIES = ["critical", "warning", "info"] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export interface QueueLimits {
+  readonly capacity: number;
+  readonly maxPendingBytes: number;
+}
+
+/** Opens its condition when an entry's payload has `value` under `field`, and closes it on any other value. */
+export interface Detector {
+  readonly field: string;
+  readonly value: string;
+  /** An item that ends in `.*` is a prefix. Undefined: every type. */
+  readonly eventTypes?: readonly string[] | undefined;
+}
+
+export interface Rule {
+  readonly afterMs: number;
+  readonly severity: Severity;
+  readonly owner?: string | undefined;
+  readonly runbook?: string | undefined;
+  readonly repeatMs?: number | undefined;
+  readonly channels: readonly string[];
+}
+
+/** What the outbox must know of a channel to say what it is owed. */
+export interface ChannelTraits {
+  /** It is told when a condition closes. */
+  readonly resolves: boolean;
+  /** It forgets a firing alert unless it is sent again this often. */
+  readonly refreshMs?: number | undefined;
+}
+
+export interface RetryLimits {
+  readonly giveUpAfterMs: number;
+  readonly maxAttempts?: number | undefined;
+  readonly maxQueued: number;
+}
+
+/** Everything in the config that a decision depends on. */
+export interface Policy {
+  readonly queue: QueueLimits;
+  readonly detectors: ReadonlyMap<string, Detector>;
+  readonly rules: ReadonlyMap<string, Rule>;
+  /** Where a page that is still owed goes once its rule has been removed. */
+  readonly defaultChannels: readonly string[];
+  readonly channels: ReadonlyMap<string, ChannelTraits>;
+  readonly retry: RetryLimits;
+  /** How long a refusal, a hold or overdue work may last before it counts as trouble. */
+  readonly troubleAfterMs: number;
+  readonly healthRule: Rule;
+  readonly loadedAtMs: number;
+}
+
+export function ruleFor(policy: Policy, runId: string, condition: string): Rule | undefined {
+  return runId === HEALTH_RUN ? policy.healthRule : policy.rules.get(condition);
+}

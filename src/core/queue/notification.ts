@@ -1,0 +1,91 @@
+import { hash } from "node:crypto";
+import { invalid, TurnboxError } from "../errors.ts";
+import { checkPayload, isObject } from "../json.ts";
+import { checkId, checkName } from "../names.ts";
+
+export type Kind = "human-steer" | "human-followup" | "system-event";
+
+export interface Provenance {
+  readonly sourceRunId: string;
+  readonly sourceLineageId: string;
+  readonly sourceTurn: number;
+  readonly sourceActor: string;
+}
+
+export interface Notification {
+  readonly id: string;
+  readonly kind: Kind;
+  readonly targetLineageId: string;
+  readonly coalescingKey?: string | undefined;
+  readonly provenance: Provenance;
+  readonly payloadJson: string;
+}
+
+/** A notification that is ready to be stored. */
+export interface Candidate {
+  readonly notification: Notification;
+  readonly storedJson: string;
+  readonly fingerprint: string;
+}
+
+const quote = JSON.stringify;
+
+export function deliveryOf(kind: Kind): "steer" | "queue" {
+  return kind === "human-steer" ? "steer" : "queue";
+}
+
+export function isOutsideChange(payload: unknown): boolean {
+  return isObject(payload) && payload.kind === "outside_change";
+}
+
+/** Checks a caller's notification. */
+export function checkNotification(notification: Notification): Candidate {
+  const { id, kind, targetLineageId, coalescingKey, provenance } = notification;
+  checkId(id, "notification.id");
+  checkId(targetLineageId, "notification.target_lineage_id");
+  if (coalescingKey !== undefined) {
+    if (kind !== "system-event") throw invalid("notification.coalescing_key", "is for system events only");
+    checkName(coalescingKey, "notification.coalescing_key");
+  }
+  checkName(provenance.sourceRunId, "notification.provenance.source_run_id");
+  checkName(provenance.sourceLineageId, "notification.provenance.source_lineage_id");
+  checkName(provenance.sourceActor, "notification.provenance.source_actor");
+  if (!Number.isSafeInteger(provenance.sourceTurn) || provenance.sourceTurn < 0) {
+    throw invalid("notification.provenance.source_turn", "must be a whole number from 0 to 2^53 - 1");
+  }
+  return toCandidate(notification);
+}
+
+/** Leaves the names unchecked, since those that we derive may be longer than a caller's. */
+export function toCandidate(notification: Notification): Candidate {
+  const path = "notification.payload_json";
+  const payload = checkPayload(notification.payloadJson, path);
+  if (isOutsideChange(payload.value)) {
+    const details = { path, notificationId: notification.id };
+    throw new TurnboxError("notification_refused", 'has the reserved kind "outside_change"', details);
+  }
+  const { id, kind, targetLineageId, coalescingKey, provenance } = notification;
+  const { sourceRunId, sourceLineageId, sourceTurn, sourceActor } = provenance;
+  const envelope = quote({
+    _tag: kind,
+    id,
+    targetLineageId,
+    delivery: deliveryOf(kind),
+    coalescingKey,
+    provenance: { sourceRunId, sourceLineageId, sourceTurn, sourceActor },
+  });
+  return {
+    notification,
+    storedJson: `${envelope.slice(0, -1)},"payload":${payload.text.trim()}}`,
+    fingerprint: fingerprintOf(notification, payload.canonical),
+  };
+}
+
+/** SHA-256 of the stored notification in canonical JSON, whose keys are written here in their sorted order. */
+export function fingerprintOf(notification: Notification, canonicalPayload: string): string {
+  const { id, kind, targetLineageId, coalescingKey, provenance } = notification;
+  const { sourceActor, sourceLineageId, sourceRunId, sourceTurn } = provenance;
+  const before = quote({ _tag: kind, coalescingKey, delivery: deliveryOf(kind), id });
+  const after = quote({ provenance: { sourceActor, sourceLineageId, sourceRunId, sourceTurn }, targetLineageId });
+  return hash("sha256", `${before.slice(0, -1)},"payload":${canonicalPayload},${after.slice(1)}`);
+}

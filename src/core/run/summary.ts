@@ -1,0 +1,82 @@
+import { watchedConditions } from "../alerts/alert.ts";
+import { SILENT, UNREAD } from "../alerts/conditions.ts";
+import { isServiceRun, SERVICE_RUN_PREFIX } from "../names.ts";
+import type { Policy } from "../policy.ts";
+import { hasLabels, type Labels } from "./labels.ts";
+import type { Report, RunState } from "./state.ts";
+
+const MAX_LISTED_CONDITIONS = 20;
+
+export interface DueCondition {
+  readonly condition: string;
+  readonly lineageId: string | undefined;
+  readonly sinceMs: number;
+  readonly dueMs: number;
+}
+
+/** Stored beside the run, so that a fleet can be listed without folding it. */
+export interface RunSummary {
+  readonly runId: string;
+  readonly seq: number;
+  readonly updatedAtMs: number;
+  readonly labels: Labels;
+  readonly report: Report | undefined;
+  readonly closed: boolean;
+  readonly steers: number;
+  readonly followups: number;
+  readonly events: number;
+  readonly open: readonly DueCondition[];
+  readonly lastDrainMs: number | undefined;
+  readonly lastSeenMs: number | undefined;
+  /** From when a person should look. It may lie ahead. */
+  readonly attentionMs: number | undefined;
+}
+
+export interface RunFilter {
+  readonly prefix: string;
+  readonly labels: Labels;
+  readonly needsAttention: boolean;
+}
+
+export function summarize(state: Readonly<RunState>, policy: Policy): RunSummary {
+  const { runId, seq, updatedAtMs, labels, report, lastDrainMs, lastSeenMs } = state;
+  let steers = 0;
+  let followups = 0;
+  for (const { kind } of state.queue.items) {
+    if (kind === "human-steer") steers++;
+    else if (kind === "human-followup") followups++;
+  }
+  const open = watchedConditions(state, policy)
+    .map(({ condition, lineageId, sinceMs, dueMs }) => ({ condition, lineageId, sinceMs, dueMs }))
+    .sort((one, other) => one.dueMs - other.dueMs);
+
+  // Every working run is `silent` between two signs of life, and every steer `unread` for a while.
+  let attentionMs = state.deadLetters.values().next().value?.raisedAtMs ?? Infinity;
+  for (const { condition, sinceMs, dueMs } of open) {
+    attentionMs = Math.min(attentionMs, condition === SILENT || condition === UNREAD ? dueMs : sinceMs);
+  }
+  return {
+    runId,
+    seq,
+    updatedAtMs,
+    labels,
+    report,
+    closed: state.closed !== undefined,
+    steers,
+    followups,
+    events: state.queue.items.length - steers - followups,
+    open: open.slice(0, MAX_LISTED_CONDITIONS),
+    lastDrainMs,
+    lastSeenMs,
+    attentionMs: attentionMs === Infinity ? undefined : attentionMs,
+  };
+}
+
+export function matchesRun(run: RunSummary, { prefix, labels, needsAttention }: RunFilter, nowMs: number): boolean {
+  return (
+    run.runId.startsWith(prefix) &&
+    (!isServiceRun(run.runId) || prefix.startsWith(SERVICE_RUN_PREFIX)) &&
+    hasLabels(run.labels, labels) &&
+    (!needsAttention || (run.attentionMs ?? Infinity) <= nowMs)
+  );
+}
