@@ -1,0 +1,57 @@
+import { createHmac } from "node:crypto";
+import { z } from "zod";
+import type { Channel, Notice } from "../paging/channel.ts";
+import { fitKey, hashKey } from "./fit-key.ts";
+import { post } from "./post.ts";
+import { filled, flag, headers, httpUrl, timeout } from "./settings.ts";
+
+/** Half of the 8 KB that nginx and Apache allow a header line by default. */
+const MAX_IDEMPOTENCY_KEY_CHARS = 4096;
+/** Receivers store it, often in a VARCHAR(255). */
+const MAX_WEBHOOK_ID_CHARS = 255;
+/** Standard Webhooks 1.0, "Signature scheme". */
+const MIN_SECRET_BYTES = 24;
+
+const BAD_SECRET = `must be whsec_ followed by at least ${MIN_SECRET_BYTES} bytes in base64`;
+const STATES: Partial<Record<Notice["kind"], string>> = { resolve: "resolved", reminder: "reminder" };
+
+const secret = filled
+  .transform((text) => text.replace(/^whsec_/, ""))
+  .pipe(z.base64(BAD_SECRET).refine((key) => Buffer.byteLength(key, "base64") >= MIN_SECRET_BYTES, BAD_SECRET));
+
+export const webhookConfig = z.strictObject({
+  type: z.literal("webhook"),
+  url: httpUrl,
+  headers,
+  secret: secret.optional(),
+  // Off unless asked for: an older receiver takes any POST for a page.
+  sendResolved: flag.default(false),
+  timeout,
+});
+
+export function webhook({
+  url,
+  headers,
+  secret,
+  sendResolved,
+}: z.output<typeof webhookConfig>): Pick<Channel, "resolves" | "send"> {
+  return {
+    resolves: sendResolved,
+    send([{ kind, key, alert, clearedAtMs }], options) {
+      const json = JSON.stringify({ ...alert, clearedAt: clearedAtMs, state: STATES[kind] });
+      const ownHeaders = {
+        ...(secret && signatureHeaders(secret, key, json, options.nowMs)),
+        "Idempotency-Key": fitKey(key, MAX_IDEMPOTENCY_KEY_CHARS),
+      };
+      return post({ url, headers, ownHeaders, json }, options);
+    },
+  };
+}
+
+function signatureHeaders(secret: string, key: string, json: string, nowMs: number): Record<string, string> {
+  // Full stops separate the signed parts, so the id may not hold one.
+  const id = key.includes(".") ? hashKey(key) : fitKey(key, MAX_WEBHOOK_ID_CHARS);
+  const timestamp = String(Math.floor(nowMs / 1000));
+  const mac = createHmac("sha256", Buffer.from(secret, "base64")).update(`${id}.${timestamp}.${json}`);
+  return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${mac.digest("base64")}` };
+}
