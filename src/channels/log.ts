@@ -1,14 +1,11 @@
 import { z } from "zod";
-import type { Channel } from "../paging/channel.ts";
+import type { Log, Sender } from "./sender.ts";
 import { timeout } from "./settings.ts";
-
-export type Log = (fields: object, message: string) => void;
 
 export const logConfig = z.strictObject({ type: z.literal("log"), timeout });
 
-export function logChannel(log: Log): Pick<Channel, "resolves" | "send"> {
+export function logChannel(log: Log): Sender {
   return {
-    resolves: true,
     async send(notices) {
       for (const { kind, alert, labels, detail, clearedAtMs, link } of notices) {
         log(

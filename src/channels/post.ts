@@ -36,6 +36,14 @@ export function unanswered(signal: AbortSignal): SendFailure {
   return { accepted: false, code: signal.aborted ? "sink_timeout" : "sink_unreachable" };
 }
 
+/** Adds an API's path to a server's address, unless it is there already. */
+export function withPath(address: string, path: string): string {
+  const url = new URL(address);
+  const base = url.pathname.replace(/\/$/, "");
+  url.pathname = base.endsWith(path) ? base : base + path;
+  return url.href;
+}
+
 function exchange({ url, headers, ownHeaders, json }: Post, signal: AbortSignal): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();

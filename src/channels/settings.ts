@@ -23,7 +23,7 @@ export const httpUrl: z.ZodType<string, string> = z
   .refine(isHttpUrl, { error: NOT_HTTP, abort: true })
   .refine(hasReadableLogin, "must percent-encode its user and password");
 
-export const headerValue: z.ZodType<string, string | number | boolean> = z
+const headerValue: z.ZodType<string, string | number | boolean> = z
   .union([z.string(), z.number(), z.boolean()], "must be a string")
   .transform((value) => String(value).trim())
   .refine((value) => passes(() => validateHeaderValue("value", value)), "has a character that a header cannot carry");
@@ -44,6 +44,11 @@ export const timeout = positiveDuration.refine((ms) => ms <= MAX_TIMEOUT_MS, "mu
 
 /** What every channel that people read has. */
 export const forPeople = { timeout, groupWait: duration.prefault("10s"), sendResolved: flag.default(true) };
+
+export function wholeNumber(min: number, max: number, message: string): z.ZodType<number, number | string> {
+  const digits = z.string().trim().regex(/^\d+$/, message).transform(Number);
+  return z.union([z.number(), digits], message).pipe(z.int(message).min(min, message).max(max, message));
+}
 
 export function isHttpUrl(text: string): boolean {
   return /^https?:\/\//i.test(text) && URL.canParse(text);

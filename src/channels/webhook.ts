@@ -1,8 +1,9 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
-import type { Channel, Notice } from "../paging/channel.ts";
+import type { Notice } from "../paging/channel.ts";
 import { fitKey, hashKey } from "./fit-key.ts";
 import { post } from "./post.ts";
+import type { Sender } from "./sender.ts";
 import { filled, flag, headers, httpUrl, timeout } from "./settings.ts";
 
 /** Half of the 8 KB that nginx and Apache allow a header line by default. */
@@ -29,14 +30,8 @@ export const webhookConfig = z.strictObject({
   timeout,
 });
 
-export function webhook({
-  url,
-  headers,
-  secret,
-  sendResolved,
-}: z.output<typeof webhookConfig>): Pick<Channel, "resolves" | "send"> {
+export function webhook({ url, headers, secret }: z.output<typeof webhookConfig>): Sender {
   return {
-    resolves: sendResolved,
     send([{ kind, key, alert, clearedAtMs }], options) {
       const json = JSON.stringify({ ...alert, clearedAt: clearedAtMs, state: STATES[kind] });
       const ownHeaders = {

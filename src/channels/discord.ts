@@ -1,0 +1,51 @@
+import { z } from "zod";
+import type { SendOutcome } from "../core/alerts/outbox.ts";
+import { parseJson } from "../core/json.ts";
+import { post } from "./post.ts";
+import { type Sender, waitOn429 } from "./sender.ts";
+import { forPeople, httpUrl } from "./settings.ts";
+import { joinLines, type Room, type Span } from "./wording/text.ts";
+import { wordMessage } from "./wording/word-message.ts";
+
+/** Discord API, "Execute Webhook". */
+const MAX_CONTENT_CHARS = 2000;
+const SUPPRESS_EMBEDS = 1 << 2;
+/** Discord restricts a client that keeps calling a deleted webhook (Discord API, "Rate Limits"). */
+const DELETED_HOLD_MS = 60 * 60_000;
+
+const BOLD = "**";
+const ROOM: Room = { limit: MAX_CONTENT_CHARS - 2 * BOLD.length, sizeOf: (span) => toMarkdown(span).length };
+/** Inline markup, mentions, emoji, links and invites anywhere; headings, quotes and lists at the start. */
+const MARKUP = /[\\*_~`|<>[\]@:]|\.(?=gg\/|com\/)|^[#+-]|(?<=^\d+)\./gi;
+
+const rateLimited = z.object({ retry_after: z.number().positive() });
+
+export const discordConfig = z.strictObject({ type: z.literal("discord"), url: httpUrl, ...forPeople });
+
+export function discord(config: z.output<typeof discordConfig>): Sender {
+  const url = new URL(config.url);
+  // Without it Discord answers before it has saved the message, and reports no failure.
+  url.searchParams.set("wait", "true");
+  return {
+    send(notices, options) {
+      const { title, body } = wordMessage(notices, options.nowMs, ROOM);
+      const content = joinLines([[BOLD, ...title, BOLD], ...body])
+        .map(toMarkdown)
+        .join("");
+      const json = JSON.stringify({ content, allowed_mentions: { parse: [] }, flags: SUPPRESS_EMBEDS });
+      return post({ url: url.href, json, interpret }, options);
+    },
+  };
+}
+
+function interpret(outcome: SendOutcome, body: string): SendOutcome {
+  if (!outcome.accepted && outcome.status === 404)
+    return { ...outcome, permanent: true, retryAfterMs: DELETED_HOLD_MS };
+  const { data } = rateLimited.safeParse(parseJson(body));
+  return waitOn429(data && data.retry_after * 1000, outcome);
+}
+
+function toMarkdown(span: Span): string {
+  if (typeof span === "string") return span;
+  return "url" in span ? `<${span.url}>` : span.quoted.replace(MARKUP, "\\$&");
+}

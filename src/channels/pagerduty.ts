@@ -1,0 +1,60 @@
+import { z } from "zod";
+import type { Notice } from "../paging/channel.ts";
+import { fitKey } from "./fit-key.ts";
+import { post } from "./post.ts";
+import { permanentOn, type Sender, waitOn429 } from "./sender.ts";
+import { filled, flag, httpUrl, isHttpUrl, timeout } from "./settings.ts";
+import { oneLine, plainText, roomInBytes } from "./wording/text.ts";
+import { isoTime, wordPage } from "./wording/word-page.ts";
+
+// PagerDuty, "Events API v2". A title is well under its 1,024 characters for a summary.
+const MAX_DEDUP_KEY_CHARS = 255;
+const MAX_FIELD_CHARS = 255;
+const FINAL_STATUSES = [400];
+/** It counts events by the minute, and names no wait. */
+const RATE_LIMIT_HOLD_MS = 30_000;
+/** An event may have 512 KB. */
+const ROOM = roomInBytes(64 * 1024);
+
+export const pagerdutyConfig = z.strictObject({
+  type: z.literal("pagerduty"),
+  routingKey: filled,
+  url: httpUrl.default("https://events.pagerduty.com/v2/enqueue"),
+  sendResolved: flag.default(true),
+  timeout,
+});
+
+export function pagerduty({ routingKey, url }: z.output<typeof pagerdutyConfig>): Sender {
+  return {
+    async send([notice], options) {
+      const json = JSON.stringify({
+        routing_key: routingKey,
+        dedup_key: fitKey(notice.alert.alertId, MAX_DEDUP_KEY_CHARS),
+        ...(notice.kind === "resolve" ? { event_action: "resolve" } : trigger(notice, options.nowMs)),
+      });
+      return waitOn429(RATE_LIMIT_HOLD_MS, permanentOn(FINAL_STATUSES, await post({ url, json }, options)));
+    },
+  };
+}
+
+function trigger(notice: Notice, nowMs: number): object {
+  const { runId, condition, severity, since, runbook } = notice.alert;
+  const { title, body } = wordPage(notice, nowMs, ROOM);
+  const links = [
+    { text: "Runbook", href: runbook },
+    { text: "Console", href: notice.link },
+  ];
+  return {
+    event_action: "trigger",
+    client: "turnbox",
+    links: links.filter(({ href }) => href && isHttpUrl(href)),
+    payload: {
+      summary: plainText(title),
+      source: oneLine(runId, MAX_FIELD_CHARS) || "turnbox",
+      class: oneLine(condition, MAX_FIELD_CHARS),
+      severity,
+      timestamp: isoTime(since),
+      custom_details: { description: plainText(...body) },
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import { z } from "zod";
+import type { SendFailure } from "../core/alerts/outbox.ts";
+import { unanswered } from "./post.ts";
+import type { Log, Sender } from "./sender.ts";
+import { filled, flag, forPeople, wholeNumber } from "./settings.ts";
+import { headerText, plainText, roomInBytes } from "./wording/text.ts";
+import { wordMessage } from "./wording/word-message.ts";
+
+/** Gmail hides what lies past about 100 KB, and transfer encoding can triple the text. */
+const ROOM = roomInBytes(32 * 1024);
+/** RFC 8314: TLS from the first byte. */
+const IMPLICIT_TLS_PORT = 465;
+
+const BAD_ADDRESS = "must be one address, as in ops@example.com or Ops <ops@example.com>";
+const MAILBOX = String.raw`[^\s\p{Cc}<>@,;:"]+@[^\s\p{Cc}<>@,;:"]+`;
+const address = filled.regex(
+  new RegExp(String.raw`^(${MAILBOX}|("[^"\p{Cc}]*" *|[^\p{Cc}<>@,;:"]*)<${MAILBOX}>)$`, "u"),
+  BAD_ADDRESS,
+);
+
+export const smtpConfig = z
+  .strictObject({
+    type: z.literal("smtp"),
+    host: filled.regex(
+      /^([\w.-]*|[\da-f]*:[\da-f]*:[\da-f:.]*)$/i,
+      "must be a host's name or address, with no scheme or port",
+    ),
+    port: wholeNumber(1, 65535, "must be a port, from 1 to 65535").default(587),
+    secure: flag.optional(),
+    requireTLS: flag.default(true),
+    ca: filled.includes("-----BEGIN CERTIFICATE-----", "must be a certificate in PEM form").optional(),
+    user: filled.optional(),
+    password: z.string("must be a string").min(1, "must not be empty").optional(),
+    from: address,
+    to: z.preprocess(
+      (to) => (typeof to === "string" ? [to] : to),
+      z.array(address, "must be an address or a list of them").min(1, "must not be empty"),
+    ),
+    ...forPeople,
+  })
+  .refine(({ user, password }) => (user === undefined) === (password === undefined), {
+    error: "must be given together with user",
+    path: ["password"],
+  });
+
+export function smtp(config: z.output<typeof smtpConfig>, log: Log): Sender {
+  const { host, port, requireTLS, ca, user, password, from, to, timeout } = config;
+  const transport = {
+    host,
+    port,
+    secure: config.secure ?? port === IMPLICIT_TLS_PORT,
+    requireTLS,
+    tls: { ca },
+    auth: user === undefined ? undefined : { user, pass: password },
+    dnsTimeout: timeout,
+    connectionTimeout: timeout,
+    greetingTimeout: timeout,
+    socketTimeout: timeout,
+  };
+  return {
+    async send(notices, { nowMs, signal }) {
+      const { title, body } = wordMessage(notices, nowMs, ROOM);
+      const mail = {
+        from,
+        to,
+        subject: headerText(title),
+        text: `${plainText(title, ...body)}\n`,
+        // RFC 3834: no out-of-office replies.
+        headers: { "Auto-Submitted": "auto-generated" },
+        signal,
+      };
+      try {
+        const { createTransport } = await import("nodemailer");
+        const { accepted, rejected } = await createTransport(transport).sendMail(mail);
+        // To fail would mail the others again at every retry.
+        if (rejected.length > 0)
+          log({ accepted: accepted.length, rejected: rejected.length }, "the mail server refused some recipients");
+        return { accepted: true };
+      } catch (error) {
+        return failureOf(error as SmtpError, signal);
+      }
+    },
+  };
+}
+
+interface SmtpError {
+  readonly code?: string;
+  readonly responseCode?: number;
+}
+
+function failureOf({ code, responseCode: status }: SmtpError, signal: AbortSignal): SendFailure {
+  if (!status) return code === "ETIMEDOUT" ? { accepted: false, code: "sink_timeout" } : unanswered(signal);
+  // RFC 5321, 4.2.1: after a 5yz reply the same request should not be repeated.
+  return { accepted: false, code: "sink_rejected", status, ...(status >= 500 && { permanent: true }) };
+}

@@ -1,0 +1,131 @@
+import { SEVERITIES } from "../../core/policy.ts";
+import type { Notice, Notices } from "../../paging/channel.ts";
+import { type Line, type Message, quote, type Room, sizeIn } from "./text.ts";
+import { advice, halve, hasCleared, howLong, nameOf, tagOf, WIDTHS, type Widths, wordPage } from "./word-page.ts";
+
+const CONDITIONS_IN_TITLE = 3;
+/** Any shorter, and conditions could not be told apart. */
+const MIN_CONDITION_UNITS = 15;
+
+/** The notices of one condition, most urgent first. */
+type Group = Notices;
+
+interface Section {
+  readonly group: Group;
+  readonly named: Line[];
+  readonly notes: Line[];
+}
+
+/** One message for people, whatever the number of notices, that fits `room`. */
+export function wordMessage(notices: Notices, nowMs: number, room: Room): Message {
+  if (notices.length === 1) return wordPage(notices[0], nowMs, room);
+  const groups = groupByCondition(notices);
+  const title = titleOf(groups);
+  let widths = WIDTHS;
+  const headingsSize = (): number => sizeIn(room, [title, ...groups.map((group) => heading(group, widths))]);
+  while (widths.condition > MIN_CONDITION_UNITS && headingsSize() > room.limit) widths = halve(widths);
+
+  let left = room.limit - sizeIn(room, [title, moreConditions(groups)]);
+  const take = (...lines: Line[]): boolean => {
+    const size = sizeIn(room, lines);
+    if (size > left) return false;
+    left -= size;
+    return true;
+  };
+  const firstUnshown = groups.findIndex((group) => !take(heading(group, widths)));
+  const unshown = firstUnshown < 0 ? [] : groups.splice(firstUnshown);
+  const sections = groups.map((group): Section => ({ group, named: [], notes: [] }));
+
+  // Room goes round the conditions, so that one failure is still named beside a thousand parked runs.
+  const nameNext = ({ group, named }: Section): boolean => {
+    const notice = group[named.length];
+    if (!notice) return false;
+    const line = runLine(notice, nowMs, widths);
+    const reserved = named.length === 0 && group.length > 1 ? [moreRuns(group.length)] : [];
+    return take(line, ...reserved) && named.push(line) > 0;
+  };
+  let growing = sections.filter(nameNext);
+  for (const { group, notes } of sections) notes.push(...notesOn(group, widths, room).filter((line) => take(line)));
+  while (growing.length > 0) growing = growing.filter(nameNext);
+
+  const body = sections.flatMap(({ group, named, notes }) => {
+    const unnamed = named.length > 0 && named.length < group.length ? [moreRuns(group.length - named.length)] : [];
+    return [heading(group, widths), ...named, ...unnamed, ...notes];
+  });
+  return { title, body: unshown.length > 0 ? [...body, moreConditions(unshown)] : body };
+}
+
+export function mostUrgent(notices: Notices): Notice {
+  return notices.reduce((best, notice) => (rankOf(notice) < rankOf(best) ? notice : best));
+}
+
+/** What still fires comes before what has cleared; then severity counts, and then news before reminders. */
+function rankOf(notice: Notice): number {
+  const severity = SEVERITIES.indexOf(notice.alert.severity);
+  return (hasCleared(notice) ? 100 : 0) + severity * 10 + (notice.kind === "page" ? 0 : 1);
+}
+
+function groupByCondition(notices: Notices): Group[] {
+  const groups = new Map<string, [Notice, ...Notice[]]>();
+  for (const notice of notices.toSorted((one, other) => rankOf(one) - rankOf(other))) {
+    const group = groups.get(notice.alert.condition);
+    if (group) group.push(notice);
+    else groups.set(notice.alert.condition, [notice]);
+  }
+  return [...groups.values()];
+}
+
+/** Counts what still fires. If nothing does, it counts what has cleared. */
+function titleOf(groups: readonly Group[]): Line {
+  const all = groups.flat();
+  const first = all[0] as Notice;
+  const isCounted = (notice: Notice): boolean => hasCleared(notice) === hasCleared(first);
+  const leading = groups.filter((group) => isCounted(group[0])).slice(0, CONDITIONS_IN_TITLE);
+  const counts = leading.flatMap((group, index) => [
+    `${index === 0 ? "" : ", "}${group.filter(isCounted).length} `,
+    quote(group[0].alert.condition, WIDTHS.condition),
+  ]);
+  const counted = all.filter(isCounted).length;
+  const others = counted - leading.flat().filter(isCounted).length;
+  const cleared = all.length - counted;
+  const tag = hasCleared(first) ? tagOf(first) : `[${first.alert.severity}] `;
+  return [tag, ...counts, `${others ? ` and ${others} more` : ""}${cleared ? `; ${cleared} cleared` : ""}`];
+}
+
+function heading(group: Group, widths: Widths): Line {
+  const { condition, severity } = group[0].alert;
+  const cleared = group.filter(hasCleared).length;
+  const counts = [cleared < group.length && `${group.length - cleared} firing`, cleared > 0 && `${cleared} cleared`];
+  return ["\n", quote(condition, widths.condition), ` (${severity}): ${counts.filter(Boolean).join(", ")}`];
+}
+
+function runLine(notice: Notice, nowMs: number, widths: Widths): Line {
+  const { runId, lineageId, summary } = notice.alert;
+  const id = lineageId === undefined ? runId : `${runId}, ${lineageId}`;
+  const name = nameOf(notice);
+  const which = name ? [quote(name, widths.name), " (", quote(id, widths.name), ")"] : [quote(id, widths.name)];
+  const state = hasCleared(notice) ? "cleared after" : `${notice.kind === "reminder" ? "still firing, " : ""}for`;
+  return ["• ", ...(summary ? [quote(summary, widths.headline)] : which), `: ${state} ${howLong(notice, nowMs)}`];
+}
+
+/** What holds for the whole group, which is everything if it has one member. */
+function notesOn(group: Group, widths: Widths, room: Room): Line[] {
+  const shared = <Value>(read: (notice: Notice) => Value): Value | undefined =>
+    group.every((notice) => read(notice) === read(group[0])) ? read(group[0]) : undefined;
+  const [first] = group;
+  const alert = {
+    ...first.alert,
+    owner: shared(({ alert }) => alert.owner),
+    runbook: shared(({ alert }) => alert.runbook),
+  };
+  const common = { ...first, alert, detail: shared(({ detail }) => detail) ?? "", link: shared(({ link }) => link) };
+  return advice(common, halve(widths), room);
+}
+
+function moreRuns(count: number): Line {
+  return [`… and ${count} more`];
+}
+
+function moreConditions(groups: readonly Group[]): Line {
+  return [`\n… and ${groups.flat().length} more, of ${groups.length} other condition${groups.length === 1 ? "" : "s"}`];
+}
