@@ -7,7 +7,7 @@ import { wordMessage } from "./wording/word-message.ts";
 
 /** Block Kit's limit for the text of a section. Past 4,000, Slack splits `text` into several messages. */
 const MAX_TEXT_CHARS = 3000;
-/** invalid_payload, action_prohibited, no_service and channel_is_archived (Slack, "Sending messages using incoming webhooks"). */
+/** Slack says not to retry invalid_payload, action_prohibited, no_service or channel_is_archived. */
 const FINAL_STATUSES = [400, 403, 404, 410];
 
 const ROOM: Room = { limit: MAX_TEXT_CHARS, sizeOf: (span) => escapeText(textOf(span)).length };

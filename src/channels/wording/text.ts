@@ -1,4 +1,4 @@
-// A message is kept in spans until a channel renders it, so text is cut before it is escaped and never inside an escape.
+// A message stays in spans until a channel renders it, so text is cut before it is escaped, never inside an escape.
 
 /** A bare string is our own wording. `quoted` came from outside and must stay text; `url` may be made a link. */
 export type Span = string | { readonly quoted: string } | { readonly url: string };

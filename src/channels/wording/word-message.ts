@@ -127,5 +127,6 @@ function moreRuns(count: number): Line {
 }
 
 function moreConditions(groups: readonly Group[]): Line {
-  return [`\n… and ${groups.flat().length} more, of ${groups.length} other condition${groups.length === 1 ? "" : "s"}`];
+  const conditions = groups.length === 1 ? "1 other condition" : `${groups.length} other conditions`;
+  return [`\n… and ${groups.flat().length} more, of ${conditions}`];
 }
