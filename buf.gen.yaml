@@ -2,6 +2,7 @@ version: v2
 clean: true
 inputs:
   - directory: proto
+  - directory: third_party/googleapis
 plugins:
   - local: protoc-gen-es
     out: gen/ts

@@ -1,0 +1,156 @@
+import type { PageState } from "../core/alerts/page.ts";
+import type { Entry, Identity } from "../core/entry.ts";
+import type { Work, WorkChange } from "../core/work.ts";
+
+/** One state of one run. The key is never reused, so a run that was deleted and begun again is another run. */
+export interface Version {
+  readonly key: number;
+  /** Rises by one with every commit, also one that adds no entry. */
+  readonly revision: number;
+}
+
+/** What is stored about a run beside its entries. */
+export interface RunRow {
+  readonly seq: number;
+  /** Names the policy under which the summary and the due time were derived. */
+  readonly policyStamp: string;
+  /** When the run is next ticked. The work table can be rebuilt from this. */
+  readonly dueMs: number | undefined;
+  readonly importing: boolean;
+  readonly waivedThroughMs: number | undefined;
+}
+
+export type Head = Version & RunRow;
+
+export interface LoadRequest {
+  readonly runId: string;
+  /** How far the caller has folded. If unset, or of another key, it starts from the snapshot of `shape`, or from 0. */
+  readonly folded: { readonly key: number; readonly seq: number } | undefined;
+  readonly shape: string;
+  readonly identities: readonly Identity[];
+}
+
+export interface Loaded {
+  /** Undefined: the run has no entry. */
+  readonly head: Head | undefined;
+  readonly snapshot: string | undefined;
+  /** One page of the entries after the fold or the snapshot. It may stop short of the head. */
+  readonly tail: readonly Entry[];
+  readonly found: readonly Entry[];
+}
+
+/** An alert as it is listed. */
+export interface PageRow {
+  readonly alertId: string;
+  readonly raisedAtMs: number;
+  readonly state: PageState;
+  readonly pageJson: string;
+}
+
+export interface RunWrite extends RunRow {
+  readonly runId: string;
+  /** Undefined: the run must not exist yet. */
+  readonly expected: Version | undefined;
+  readonly entries: readonly Entry[];
+  readonly summaryJson: string;
+  readonly policyLoadedAtMs: number;
+  /** Of the run at `seq`. Those of the two latest shapes are kept, so that a rolling restart finds both. */
+  readonly snapshot: { readonly shape: string; readonly json: string } | undefined;
+  /** Applied in order. */
+  readonly work: readonly WorkChange[];
+  readonly pages: readonly PageRow[];
+}
+
+export interface ReadQuery {
+  readonly runId: string;
+  readonly afterSeq: number;
+  readonly limit: number;
+  /** Undefined: all. */
+  readonly eventTypes?: readonly string[] | undefined;
+}
+
+export interface EntryPage {
+  readonly entries: readonly Entry[];
+  readonly hasMore: boolean;
+  /** Where to go on. With `eventTypes` it may lie past the last entry returned. */
+  readonly nextAfterSeq: number;
+}
+
+export interface RunVersion extends Version {
+  readonly runId: string;
+}
+
+export interface StaleQuery {
+  /** Looks at the keys above this, `window` of them. */
+  readonly afterKey: number;
+  readonly window: number;
+  readonly policyStamp: string;
+  /** A run that was derived under a policy loaded later than this is left to the server that has it. */
+  readonly policyLoadedAtMs: number;
+}
+
+export interface PageQuery {
+  readonly runId?: string | undefined;
+  readonly runPrefix?: string | undefined;
+  readonly alertId?: string | undefined;
+  readonly states?: readonly PageState[] | undefined;
+  readonly fromMs?: number | undefined;
+  readonly untilMs?: number | undefined;
+  /** The last row of the page before. */
+  readonly after?: Pick<PageRow, "raisedAtMs" | "alertId"> | undefined;
+  readonly limit: number;
+}
+
+export interface Claim {
+  readonly lane: string;
+  readonly nowMs: number;
+  /** Free rows that fall due by this time are taken. A leased one is taken only when its lease has run out. */
+  readonly horizonMs: number;
+  readonly lease: string;
+  readonly leaseUntilMs: number;
+  readonly limit: number;
+  readonly only?: { readonly runId: string; readonly keys: readonly string[] } | undefined;
+}
+
+/**
+ * Storage. It decides nothing: it keeps what it is given, if the run is still as the caller saw it. A call that
+ * fails for want of storage rejects with `journal_unavailable`, and a commit that does so may or may not have happened.
+ * Lists stop at their limit or at `PAGE_BYTES`, whichever is first, but hold at least one row if there is one.
+ */
+export interface Journal {
+  /** Answers each request from one consistent view of its run. */
+  load(requests: readonly LoadRequest[]): Promise<Loaded[]>;
+  /** Each write is atomic, and durable once this resolves. Undefined answers one whose run was not as expected. */
+  commit(writes: readonly RunWrite[]): Promise<(Version | undefined)[]>;
+  /** Deletes a run with all that was derived from it, if it is as expected. */
+  remove(run: RunVersion): Promise<boolean>;
+
+  read(query: ReadQuery): Promise<EntryPage>;
+  find(runId: string, identities: readonly Identity[]): Promise<Entry[]>;
+
+  /** Summaries as JSON, in the byte order of their run ids. Empty: there are no more. */
+  listRuns(query: { readonly prefix: string; readonly afterRunId: string; readonly limit: number }): Promise<string[]>;
+  /** Summaries as JSON of those runs that exist, not bounded in bytes. */
+  summaries(runIds: readonly string[]): Promise<string[]>;
+  /** Of those runs that exist. */
+  heads(runIds: readonly string[]): Promise<RunVersion[]>;
+  /** In the order of their keys. */
+  listHeads(query: { readonly afterKey: number; readonly limit: number }): Promise<RunVersion[]>;
+  /** Runs that were derived under another policy, or have a due time and no tick in the work table. */
+  staleRuns(query: StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }>;
+  /** Says that another process may have written. It is only a reason to compare heads. Returns how to stop. */
+  onHint(listener: () => void): () => void;
+
+  /** Newest first. Empty: there are no more. */
+  listPages(query: PageQuery): Promise<PageRow[]>;
+  countPages(states: readonly PageState[]): Promise<Map<PageState, number>>;
+
+  /** Leases rows by priority, then due time. Each comes with the due time that it had before. */
+  claim(claim: Claim): Promise<Work[]>;
+  /** Of those lanes that have a row. A leased row is due when its lease runs out. */
+  nextDueMs(lanes: readonly string[]): Promise<Map<string, number>>;
+  /** The rows with these keys, in any lane. */
+  listWork(rows: readonly Pick<Work, "runId" | "key">[]): Promise<Work[]>;
+
+  close(): Promise<void>;
+}

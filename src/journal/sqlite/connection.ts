@@ -1,0 +1,57 @@
+import { statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
+import { TurnboxError } from "../../core/errors.ts";
+import { SetupError } from "../../core/setup-error.ts";
+import { migrate } from "./schema.ts";
+
+export const DEFAULT_LOCK_WAIT_MS = 3000;
+
+const MAX_LOCK_POLL_MS = 20;
+/** Codes that mean a fault in turnbox. Every other one is about the file or the disk. */
+const OUR_FAULT = /^SQLITE_(CONSTRAINT|MISUSE|RANGE|MISMATCH)/;
+
+export async function connect(path: string): Promise<Database.Database> {
+  // SQLite gives these names a database that is gone at exit, which would break the promise without a word.
+  if (["", ":memory:"].includes(path.trim())) throw new SetupError("the journal must be a file: give --db a path");
+  // SQLite takes a file of one byte for an empty one, and would overwrite it.
+  if (statSync(path, { throwIfNoEntry: false })?.size === 1) throw new SetupError(`${path} is not a turnbox journal`);
+  let db: Database.Database | undefined;
+  try {
+    db = new Database(path, { timeout: 0 });
+    await whenUnlocked(configure.bind(undefined, db), 10 * DEFAULT_LOCK_WAIT_MS);
+    return db;
+  } catch (error) {
+    db?.close();
+    if (error instanceof SetupError) throw error;
+    const { code, message } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
+    throw new SetupError(code === "SQLITE_NOTADB" ? `${path} is not a turnbox journal` : `cannot open ${path}: ${message}`);
+  }
+}
+
+/** SQLite's own wait for a lock would block the event loop, so it is switched off and done here. */
+export async function whenUnlocked<Result>(action: () => Result, lockWaitMs: number): Promise<Result> {
+  let giveUpAtMs: number | undefined;
+  for (let pollMs = 1; ; pollMs = Math.min(pollMs + 0.25, MAX_LOCK_POLL_MS)) {
+    try {
+      return action();
+    } catch (error) {
+      if (!(error instanceof Database.SqliteError) || OUR_FAULT.test(error.code)) throw error;
+      giveUpAtMs ??= performance.now() + lockWaitMs;
+      if (!error.code.startsWith("SQLITE_BUSY") || performance.now() > giveUpAtMs) {
+        throw new TurnboxError("journal_unavailable", `${error.message}; retry the same call`, { cause: error });
+      }
+    }
+    await sleep(pollMs);
+  }
+}
+
+function configure(db: Database.Database): void {
+  // In WAL mode better-sqlite3 defaults to NORMAL, which can lose commits at power loss. macOS needs fullfsync too.
+  db.pragma("synchronous = FULL");
+  db.pragma("fullfsync = ON");
+  migrate(db);
+  if (db.pragma("journal_mode = WAL", { simple: true }) !== "wal") {
+    throw new SetupError(`${db.name} is on a file system that cannot hold a write-ahead log`);
+  }
+}

@@ -1,0 +1,47 @@
+import type { Database, Statement } from "better-sqlite3";
+import type { PageState } from "../../core/alerts/page.ts";
+import { takePage } from "../bounds.ts";
+import type { PageQuery, PageRow } from "../journal.ts";
+
+/** A query gets only the conditions that it uses, so that SQLite picks the index that fits. */
+const CONDITIONS: Record<Exclude<keyof PageQuery, "limit">, string> = {
+  runId: "run = (SELECT key FROM runs WHERE id = :runId)",
+  runPrefix: "(SELECT substr(id, 1, length(:runPrefix)) FROM runs WHERE key = run) = :runPrefix",
+  alertId: "alert_id = :alertId",
+  states: "state IN (SELECT value FROM json_each(:states))",
+  fromMs: "raised_at_ms >= :fromMs",
+  untilMs: "raised_at_ms < :untilMs",
+  after: "(raised_at_ms, alert_id) < (:afterMs, :afterId)",
+};
+
+/** Every raised alert, for listing. The journal has the truth. */
+export class PageTable {
+  readonly #db: Database;
+  readonly #put: Statement;
+  readonly #count: Statement<[string], number>;
+
+  constructor(db: Database) {
+    this.#db = db;
+    this.#put = db.prepare("REPLACE INTO pages (run, alert_id, raised_at_ms, state, page_json) VALUES (?, ?, ?, ?, ?)");
+    this.#count = db.prepare<[string], number>("SELECT count(*) FROM pages WHERE state = ?").pluck();
+  }
+
+  put(run: number, rows: readonly PageRow[]): void {
+    for (const { alertId, raisedAtMs, state, pageJson } of rows) this.#put.run(run, alertId, raisedAtMs, state, pageJson);
+  }
+
+  list(query: PageQuery): PageRow[] {
+    const used = Object.entries(CONDITIONS).filter(([name]) => query[name as keyof PageQuery] !== undefined);
+    const select = this.#db.prepare<[object], PageRow>(`
+      SELECT alert_id AS "alertId", raised_at_ms AS "raisedAtMs", state, page_json AS "pageJson" FROM pages
+      WHERE ${used.map(([, condition]) => condition).join(" AND ") || "true"}
+      ORDER BY raised_at_ms DESC, alert_id DESC LIMIT :limit`);
+    const { states, after } = query;
+    const values = { ...query, states: JSON.stringify(states), afterMs: after?.raisedAtMs, afterId: after?.alertId };
+    return takePage(select.iterate(values), query.limit, ({ pageJson }) => Buffer.byteLength(pageJson)).rows;
+  }
+
+  count(states: readonly PageState[]): Map<PageState, number> {
+    return new Map(states.map((state) => [state, this.#count.get(state) ?? 0]));
+  }
+}

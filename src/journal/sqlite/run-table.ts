@@ -1,0 +1,108 @@
+import type { Database, Statement } from "better-sqlite3";
+import { TICK_LANE } from "../../core/work.ts";
+import { takePage } from "../bounds.ts";
+import type { Head, RunVersion, RunWrite, StaleQuery, Version } from "../journal.ts";
+
+type HeadRow = [number, number, number, string, number | null, number, number | null];
+
+/** No UTF-8 text has the byte F5, so this sorts after everything that starts with the prefix. */
+const PAST_PREFIX = ":prefix || CAST(x'F5' AS TEXT)";
+const STORED = "seq, policy_stamp, due_ms, importing, waived_through_ms, policy_loaded_ms, summary_json";
+const VERSION = 'id AS "runId", key, revision';
+const LISTED = "id IN (SELECT value FROM json_each(?))";
+
+/** The table of runs, and their snapshots. */
+export class RunTable {
+  readonly #head: Statement<[string], HeadRow>;
+  readonly #insert: Statement;
+  readonly #update: Statement;
+  readonly #list: Statement<[object], string>;
+  readonly #summaries: Statement<[string], string>;
+  readonly #heads: Statement<[string], RunVersion>;
+  readonly #listHeads: Statement<[number, number], RunVersion>;
+  readonly #stale: Statement<[object], string>;
+  readonly #snapshot: Statement<[number, string], { seq: number; json: string }>;
+  readonly #putSnapshot: Statement;
+  readonly #trimSnapshots: Statement;
+
+  constructor(db: Database) {
+    const column = <Params extends unknown[]>(sql: string): Statement<Params, string> =>
+      db.prepare<Params, string>(sql).pluck() as Statement<Params, string>;
+    this.#head = db
+      .prepare<[string], HeadRow>(
+        "SELECT key, revision, seq, policy_stamp, due_ms, importing, waived_through_ms FROM runs WHERE id = ?",
+      )
+      .raw();
+    this.#insert = db.prepare(`INSERT INTO runs (${STORED}, id, revision) VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1)
+      ON CONFLICT DO NOTHING`);
+    this.#update = db.prepare(`UPDATE runs SET (${STORED}) = (?, ?, ?, ?, ?, ?, ?), revision = revision + 1
+      WHERE key = ? AND revision = ?`);
+    this.#list = column(`SELECT summary_json FROM runs
+      WHERE id >= max(:prefix, :afterRunId) AND id != :afterRunId AND id < ${PAST_PREFIX} ORDER BY id`);
+    this.#summaries = column(`SELECT summary_json FROM runs WHERE ${LISTED}`);
+    this.#heads = db.prepare(`SELECT ${VERSION} FROM runs WHERE ${LISTED}`);
+    this.#listHeads = db.prepare(`SELECT ${VERSION} FROM runs WHERE key > ? ORDER BY key LIMIT ?`);
+    this.#stale = column(`SELECT id FROM runs WHERE key > :afterKey AND key <= :afterKey + :window AND NOT importing AND (
+      (policy_stamp != :policyStamp AND policy_loaded_ms <= :policyLoadedAtMs) OR
+      (due_ms IS NOT NULL AND NOT EXISTS (SELECT 1 FROM work WHERE run = runs.key AND key = '' AND lane = '${TICK_LANE}')))`);
+    this.#snapshot = db.prepare("SELECT seq, state_json AS json FROM snapshots WHERE run = ? AND shape = ?");
+    this.#putSnapshot = db.prepare("REPLACE INTO snapshots (run, shape, seq, state_json) VALUES (?, ?, ?, ?)");
+    this.#trimSnapshots = db.prepare(`DELETE FROM snapshots WHERE rowid IN
+      (SELECT rowid FROM snapshots WHERE run = ? ORDER BY rowid DESC LIMIT -1 OFFSET 2)`);
+  }
+
+  head(runId: string): Head | undefined {
+    const row = this.#head.get(runId);
+    if (!row) return undefined;
+    const [key, revision, seq, policyStamp, dueMs, importing, waivedThroughMs] = row;
+    return {
+      key,
+      revision,
+      seq,
+      policyStamp,
+      dueMs: dueMs ?? undefined,
+      importing: importing === 1,
+      waivedThroughMs: waivedThroughMs ?? undefined,
+    };
+  }
+
+  /** Undefined if the run is not as expected. */
+  advance(write: RunWrite): Version | undefined {
+    const { expected, seq, policyStamp, dueMs, importing, waivedThroughMs, policyLoadedAtMs, summaryJson } = write;
+    const stored = [seq, policyStamp, dueMs, Number(importing), waivedThroughMs, policyLoadedAtMs, summaryJson];
+    const { changes, lastInsertRowid } = expected
+      ? this.#update.run(stored, expected.key, expected.revision)
+      : this.#insert.run(stored, write.runId);
+    if (changes === 0) return undefined;
+    const key = expected?.key ?? Number(lastInsertRowid);
+    if (write.snapshot) {
+      this.#putSnapshot.run(key, write.snapshot.shape, seq, write.snapshot.json);
+      this.#trimSnapshots.run(key);
+    }
+    return { key, revision: (expected?.revision ?? 0) + 1 };
+  }
+
+  snapshot(key: number, shape: string): { seq: number; json: string } | undefined {
+    return this.#snapshot.get(key, shape);
+  }
+
+  list(prefix: string, afterRunId: string, limit: number): string[] {
+    return takePage(this.#list.iterate({ prefix, afterRunId }), limit, Buffer.byteLength).rows;
+  }
+
+  summaries(runIds: readonly string[]): string[] {
+    return this.#summaries.all(JSON.stringify(runIds));
+  }
+
+  heads(runIds: readonly string[]): RunVersion[] {
+    return this.#heads.all(JSON.stringify(runIds));
+  }
+
+  listHeads(afterKey: number, limit: number): RunVersion[] {
+    return this.#listHeads.all(afterKey, limit);
+  }
+
+  stale(query: StaleQuery): { runIds: string[]; hasMore: boolean } {
+    return { runIds: this.#stale.all(query), hasMore: this.listHeads(query.afterKey + query.window, 1).length > 0 };
+  }
+}

@@ -1,0 +1,93 @@
+import type { Database } from "better-sqlite3";
+import { SetupError } from "../../core/setup-error.ts";
+
+/** "tbox", in the file's header. */
+const APPLICATION_ID = 0x74626f78;
+
+/** A file's `user_version` counts the steps that it has had. Add steps; never change one that was released. */
+const MIGRATIONS: readonly string[] = [
+  `
+  CREATE TABLE runs (
+    key               INTEGER PRIMARY KEY AUTOINCREMENT,
+    id                TEXT NOT NULL UNIQUE,
+    revision          INTEGER NOT NULL,
+    seq               INTEGER NOT NULL,
+    importing         INTEGER NOT NULL,
+    waived_through_ms INTEGER,
+    due_ms            INTEGER,
+    policy_stamp      TEXT NOT NULL,
+    policy_loaded_ms  INTEGER NOT NULL,
+    summary_json      TEXT NOT NULL
+  ) STRICT;
+
+  -- Rows are appended in the order of their commits. The indexes are what a write costs, so their keys are short.
+  CREATE TABLE entries (
+    run           INTEGER NOT NULL,
+    seq           INTEGER NOT NULL,
+    identity_hash INTEGER,
+    source_id     TEXT NOT NULL,
+    source_seq    INTEGER,
+    emitted_at_ms INTEGER NOT NULL,
+    event_type    TEXT NOT NULL,
+    meta_json     TEXT NOT NULL,
+    payload_json  TEXT NOT NULL
+  ) STRICT;
+  CREATE UNIQUE INDEX entries_by_seq ON entries (run, seq);
+  CREATE INDEX entries_by_identity ON entries (run, identity_hash) WHERE identity_hash IS NOT NULL;
+
+  CREATE TABLE snapshots (
+    run        INTEGER NOT NULL,
+    shape      TEXT NOT NULL,
+    seq        INTEGER NOT NULL,
+    state_json TEXT NOT NULL,
+    PRIMARY KEY (run, shape)
+  ) STRICT;
+
+  CREATE TABLE pages (
+    run          INTEGER NOT NULL,
+    alert_id     TEXT NOT NULL UNIQUE,
+    raised_at_ms INTEGER NOT NULL,
+    state        TEXT NOT NULL,
+    page_json    TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX pages_by_time ON pages (raised_at_ms, alert_id);
+  CREATE INDEX pages_by_state ON pages (state, raised_at_ms);
+  CREATE INDEX pages_by_run ON pages (run, raised_at_ms);
+
+  CREATE TABLE work (
+    run      INTEGER NOT NULL,
+    key      TEXT NOT NULL,
+    lane     TEXT NOT NULL,
+    priority INTEGER NOT NULL,
+    due_ms   INTEGER NOT NULL,
+    attempts INTEGER NOT NULL,
+    lease    TEXT,
+    PRIMARY KEY (run, key, lane)
+  ) STRICT;
+  CREATE INDEX work_by_due ON work (lane, priority, due_ms);
+  `,
+];
+
+/** Brings the file up to date. It writes nothing to one that is not a turnbox journal, or is a newer one. */
+export function migrate(db: Database): void {
+  if (db.transaction(() => versionOf(db))() === MIGRATIONS.length) return;
+  db.transaction(() => {
+    // Another server may have got the lock first.
+    for (const step of MIGRATIONS.slice(versionOf(db))) db.exec(step);
+    db.pragma(`application_id = ${APPLICATION_ID}`);
+    db.pragma(`user_version = ${MIGRATIONS.length}`);
+  }).immediate();
+}
+
+function versionOf(db: Database): number {
+  const applicationId = db.pragma("application_id", { simple: true });
+  const version = db.pragma("user_version", { simple: true }) as number;
+  const isEmpty = applicationId === 0 && version === 0 && !db.prepare("SELECT 1 FROM sqlite_schema").get();
+  if (isEmpty) return 0;
+  if (applicationId !== APPLICATION_ID) throw new SetupError(`${db.name} is not a turnbox journal`);
+  if (version > MIGRATIONS.length) {
+    const known = MIGRATIONS.length;
+    throw new SetupError(`${db.name} has format ${version}, and this turnbox reads up to ${known}: upgrade turnbox`);
+  }
+  return version;
+}

@@ -1,0 +1,194 @@
+import type { Database, Transaction } from "better-sqlite3";
+import type { PageState } from "../../core/alerts/page.ts";
+import { type Entry, type Identity, NO_SEQ } from "../../core/entry.ts";
+import { TurnboxError } from "../../core/errors.ts";
+import type { Work } from "../../core/work.ts";
+import { TAIL_ROWS } from "../bounds.ts";
+import type {
+  Claim,
+  EntryPage,
+  Journal,
+  Loaded,
+  LoadRequest,
+  PageQuery,
+  PageRow,
+  ReadQuery,
+  RunVersion,
+  RunWrite,
+  StaleQuery,
+  Version,
+} from "../journal.ts";
+import { connect, DEFAULT_LOCK_WAIT_MS, whenUnlocked } from "./connection.ts";
+import { EntryTable } from "./entry-table.ts";
+import { PageTable } from "./page-table.ts";
+import { RunTable } from "./run-table.ts";
+import { WorkTable } from "./work-table.ts";
+
+export interface SqliteOptions {
+  /** How long to wait for another process's lock before answering `journal_unavailable`. */
+  readonly lockWaitMs?: number;
+}
+
+/** SQLite has no way to announce another process's commit, so this is how late one may be seen. */
+const HINT_POLL_MS = 100;
+
+const UNKNOWN_RUN: Loaded = { head: undefined, snapshot: undefined, tail: [], found: [] };
+
+export class SqliteJournal implements Journal {
+  readonly #db: Database;
+  readonly #lockWaitMs: number;
+  readonly #transaction: Transaction<(action: () => unknown) => unknown>;
+  readonly #runs: RunTable;
+  readonly #entries: EntryTable;
+  readonly #pages: PageTable;
+  readonly #work: WorkTable;
+  readonly #hintListeners = new Set<() => void>();
+  readonly #hintPoll: NodeJS.Timeout;
+
+  static async open(path: string, { lockWaitMs = DEFAULT_LOCK_WAIT_MS }: SqliteOptions = {}): Promise<SqliteJournal> {
+    const db = await connect(path);
+    return whenUnlocked(() => new SqliteJournal(db, lockWaitMs), DEFAULT_LOCK_WAIT_MS);
+  }
+
+  private constructor(db: Database, lockWaitMs: number) {
+    this.#db = db;
+    this.#lockWaitMs = lockWaitMs;
+    this.#transaction = db.transaction((action: () => unknown) => action());
+    this.#runs = new RunTable(db);
+    this.#entries = new EntryTable(db);
+    this.#pages = new PageTable(db);
+    this.#work = new WorkTable(db);
+    this.#hintPoll = this.#pollForHints();
+  }
+
+  load(requests: readonly LoadRequest[]): Promise<Loaded[]> {
+    return this.#reading(() => requests.map((request) => this.#loadRun(request)));
+  }
+
+  commit(writes: readonly RunWrite[]): Promise<(Version | undefined)[]> {
+    return this.#writing(() => writes.map((write) => this.#commitRun(write)));
+  }
+
+  remove({ key, revision }: RunVersion): Promise<boolean> {
+    return this.#writing(() => {
+      const { changes } = this.#db.prepare("DELETE FROM runs WHERE key = ? AND revision = ?").run(key, revision);
+      if (changes === 0) return false;
+      for (const table of ["entries", "snapshots", "pages", "work"]) {
+        this.#db.prepare(`DELETE FROM ${table} WHERE run = ?`).run(key);
+      }
+      return true;
+    });
+  }
+
+  read(query: ReadQuery): Promise<EntryPage> {
+    return this.#reading(() => {
+      const head = this.#runs.head(query.runId);
+      return head ? this.#entries.read(head.key, query) : { entries: [], hasMore: false, nextAfterSeq: query.afterSeq };
+    });
+  }
+
+  find(runId: string, identities: readonly Identity[]): Promise<Entry[]> {
+    return this.#reading(() => {
+      const head = this.#runs.head(runId);
+      return head ? this.#entries.find(head.key, identities) : [];
+    });
+  }
+
+  listRuns({ prefix, afterRunId, limit }: { prefix: string; afterRunId: string; limit: number }): Promise<string[]> {
+    return this.#reading(() => this.#runs.list(prefix, afterRunId, limit));
+  }
+
+  summaries(runIds: readonly string[]): Promise<string[]> {
+    return this.#reading(() => this.#runs.summaries(runIds));
+  }
+
+  heads(runIds: readonly string[]): Promise<RunVersion[]> {
+    return this.#reading(() => this.#runs.heads(runIds));
+  }
+
+  listHeads({ afterKey, limit }: { afterKey: number; limit: number }): Promise<RunVersion[]> {
+    return this.#reading(() => this.#runs.listHeads(afterKey, limit));
+  }
+
+  staleRuns(query: StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }> {
+    return this.#reading(() => this.#runs.stale(query));
+  }
+
+  onHint(listener: () => void): () => void {
+    this.#hintListeners.add(listener);
+    return () => this.#hintListeners.delete(listener);
+  }
+
+  listPages(query: PageQuery): Promise<PageRow[]> {
+    return this.#reading(() => this.#pages.list(query));
+  }
+
+  countPages(states: readonly PageState[]): Promise<Map<PageState, number>> {
+    return this.#reading(() => this.#pages.count(states));
+  }
+
+  claim(claim: Claim): Promise<Work[]> {
+    return this.#writing(() => this.#work.claim(claim));
+  }
+
+  nextDueMs(lanes: readonly string[]): Promise<Map<string, number>> {
+    return this.#reading(() => this.#work.nextDueMs(lanes));
+  }
+
+  listWork(rows: readonly Pick<Work, "runId" | "key">[]): Promise<Work[]> {
+    return this.#reading(() => this.#work.list(rows));
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#hintPoll);
+    this.#db.close();
+  }
+
+  #loadRun({ runId, folded, shape, identities }: LoadRequest): Loaded {
+    const head = this.#runs.head(runId);
+    if (!head) return UNKNOWN_RUN;
+    const isWarm = folded?.key === head.key;
+    const snapshot = isWarm ? undefined : this.#runs.snapshot(head.key, shape);
+    const afterSeq = isWarm ? folded.seq : (snapshot?.seq ?? NO_SEQ);
+    const tail = afterSeq < head.seq ? this.#entries.read(head.key, { afterSeq, limit: TAIL_ROWS }).entries : [];
+    return { head, snapshot: snapshot?.json, tail, found: this.#entries.find(head.key, identities) };
+  }
+
+  #commitRun(write: RunWrite): Version | undefined {
+    const version = this.#runs.advance(write);
+    if (!version) return undefined;
+    this.#entries.insert(version.key, write.entries);
+    this.#pages.put(version.key, write.pages);
+    this.#work.apply(version.key, write.work);
+    return version;
+  }
+
+  #reading<Result>(action: () => Result): Promise<Result> {
+    return whenUnlocked(() => this.#inTransaction("deferred", action), this.#lockWaitMs);
+  }
+
+  /** Takes the write lock first: a read that turns into a write fails if another process has written since. */
+  #writing<Result>(action: () => Result): Promise<Result> {
+    return whenUnlocked(() => this.#inTransaction("immediate", action), this.#lockWaitMs);
+  }
+
+  #inTransaction<Result>(mode: "deferred" | "immediate", action: () => Result): Result {
+    if (!this.#db.open) throw new TurnboxError("journal_unavailable", "the journal is closed");
+    return this.#transaction[mode](action) as Result;
+  }
+
+  #pollForHints(): NodeJS.Timeout {
+    const dataVersion = this.#db.prepare("PRAGMA data_version").pluck();
+    let seen = dataVersion.get();
+    const poll = (): void => {
+      const before = seen;
+      try {
+        seen = dataVersion.get();
+      } catch {
+        // The file is busy or failing. The next poll looks again, and callers hear of a failure from their own calls.
+      }
+      if (seen !== before) for (const listener of this.#hintListeners) listener();
+    };
+    return setInterval(poll, HINT_POLL_MS).unref();
+  }
+}

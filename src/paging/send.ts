@@ -1,0 +1,155 @@
+import { underPolicy } from "../core/alerts/alert.ts";
+import { gather } from "../core/alerts/gather.ts";
+import { channelFailed, channelRecovered, heldUntil } from "../core/alerts/health.ts";
+import {
+  type NoticeKind,
+  type Owed,
+  owedTo,
+  putBack,
+  recordAccepted,
+  recordFailed,
+  type SendOutcome,
+  sendLane,
+} from "../core/alerts/outbox.ts";
+import { silencedUntil } from "../core/alerts/silences.ts";
+import { type Command, inspect } from "../core/command.ts";
+import { HEALTH_RUN } from "../core/names.ts";
+import type { Silence } from "../core/own-records.ts";
+import type { Lane, Leased, Tally } from "../work/lane.ts";
+import type { Channel, Notice, Notices } from "./channel.ts";
+import { type Paging, readSilences } from "./paging.ts";
+import { tryChannel } from "./try-channel.ts";
+
+export interface SendResult {
+  /** The rows that were tried. The others had nothing due and were put back. */
+  readonly tried: readonly { readonly row: Leased; readonly kind: NoticeKind }[];
+  readonly accepted: boolean;
+}
+
+interface Parcel {
+  readonly row: Leased;
+  readonly owed: Owed;
+  readonly notice: Notice;
+}
+
+const SENDS_AT_ONCE = 64;
+const NOTICES_PER_MESSAGE = 10_000;
+/** What a lease allows for reading before a send and recording after it. */
+const LEASE_MARGIN_MS = 5000;
+
+export function channelLane(paging: Paging, name: string): Lane {
+  const { timeoutMs, groupWaitMs } = paging.channels.get(name) as Channel;
+  const folds = groupWaitMs !== undefined;
+  return {
+    name: sendLane(name),
+    slots: folds ? 1 : SENDS_AT_ONCE,
+    rowsPerCall: folds ? NOTICES_PER_MESSAGE : 1,
+    leaseMs: timeoutMs + LEASE_MARGIN_MS,
+    lookAheadMs: groupWaitMs,
+    async run(rows: readonly Leased[], signal: AbortSignal): Promise<Tally> {
+      const { tried, accepted } = await send(paging, name, rows, { atOnce: false, signal });
+      const count = (...kinds: NoticeKind[]): number => tried.filter(({ kind }) => kinds.includes(kind)).length;
+      return accepted ? { delivered: count("page", "reminder"), resolved: count("resolve") } : { failed: tried.length };
+    },
+  };
+}
+
+/**
+ * Makes one try on a channel with what the leased rows owe it, records how that went, and frees every row. The send
+ * comes before its record, so a crash between them repeats a page and never loses one. `atOnce` skips backoff and the
+ * wait for a storm, but neither a silence nor the channel's own request to be left alone.
+ */
+export async function send(
+  paging: Paging,
+  name: string,
+  rows: readonly Leased[],
+  { atOnce, signal }: { atOnce: boolean; signal: AbortSignal },
+): Promise<SendResult> {
+  const { runs, clock } = paging;
+  const channel = paging.channels.get(name) as Channel;
+  const [silences, heldUntilMs, ...found] = await Promise.all([
+    readSilences(paging),
+    runs.execute(HEALTH_RUN, inspect(({ state, nowMs }) => heldUntil(state, name, nowMs))),
+    ...rows.map((row) => runs.execute(row.runId, parcelFor(row, name, paging.publicUrl))),
+  ]);
+  const nowMs = clock.nowMs();
+  const parcels = found.filter((parcel) => parcel !== undefined);
+  const sendAtMs = plan(parcels, { nowMs, heldUntilMs, silences, atOnce, groupWaitMs: channel.groupWaitMs });
+  // After a pause of this process, the rows may be another server's by the time that the send would end.
+  const isLeaseSound = rows.every(({ leaseUntilMs }) => nowMs + channel.timeoutMs < leaseUntilMs);
+  const due = isLeaseSound && !signal.aborted ? parcels.filter(({ row }) => (sendAtMs.get(row) ?? 0) <= nowMs) : [];
+
+  const free = (row: Leased): Promise<void> => runs.execute(row.runId, putBack(row, name, sendAtMs.get(row) ?? nowMs));
+  const dueRows = new Set(due.map(({ row }) => row));
+  const [outcome] = await Promise.all([
+    due.length > 0 ? tryChannel(channel, due.map(({ notice }) => notice) as unknown as Notices, clock, signal) : undefined,
+    ...rows.filter((row) => !dueRows.has(row)).map((row) => free(row).catch(() => {})),
+  ]);
+  if (!outcome || (!outcome.accepted && signal.aborted)) {
+    await Promise.all([...dueRows].map(free));
+    return { tried: [], accepted: false };
+  }
+  await record(paging, name, due, outcome);
+  return { tried: due.map(({ row, owed }) => ({ row, kind: owed.kind })), accepted: outcome.accepted };
+}
+
+function parcelFor(row: Leased, channel: string, publicUrl: string | undefined): Command<Parcel | undefined> {
+  return inspect(({ state, policy }) => {
+    const page = state.pages.get(row.key);
+    const owed = page && owedTo(channel, page, policy);
+    if (!page || !owed) return undefined;
+    const { clearedAtMs } = page;
+    const isAboutReport = clearedAtMs === undefined && page.alert.lineageId === undefined;
+    const notice: Notice = {
+      kind: owed.kind,
+      key: owed.key,
+      alert: underPolicy(page.alert, policy),
+      labels: state.labels,
+      detail: (isAboutReport && state.report?.detail) || "",
+      clearedAtMs,
+      link: publicUrl && `${publicUrl}/#/runs/${encodeURIComponent(row.runId)}`,
+    };
+    return { row, owed, notice };
+  });
+}
+
+interface Conditions {
+  readonly nowMs: number;
+  readonly heldUntilMs: number | undefined;
+  readonly silences: readonly Silence[];
+  readonly atOnce: boolean;
+  readonly groupWaitMs: number | undefined;
+}
+
+/** When each parcel may go. */
+function plan(parcels: readonly Parcel[], conditions: Conditions): Map<Leased, number> {
+  const { nowMs, heldUntilMs = 0, silences, atOnce, groupWaitMs } = conditions;
+  const sendAtMs = new Map<Leased, number>();
+  for (const { row, owed, notice } of parcels) {
+    const isSilenceable = owed.kind === "page" || owed.kind === "reminder";
+    const silencedMs = isSilenceable ? silencedUntil(silences, notice.alert, notice.labels, nowMs) : undefined;
+    const isWaiting = !atOnce && (row.attempts > 0 || owed.kind === "refresh");
+    const ownMs = owed.kind === "reminder" ? owed.dueMs : 0;
+    sendAtMs.set(row, Math.max(heldUntilMs, silencedMs ?? 0, isWaiting ? row.dueMs : 0, ownMs));
+  }
+  if (atOnce || groupWaitMs === undefined) return sendAtMs;
+
+  const ready = parcels
+    .filter(({ row }) => (sendAtMs.get(row) ?? 0) <= nowMs)
+    .map(({ row, owed, notice }) => ({ row, group: `${owed.kind}:${notice.alert.condition}`, dueMs: Math.min(owed.dueMs, nowMs) }));
+  const groupsAtMs = gather(ready, groupWaitMs);
+  for (const { row, group } of ready) sendAtMs.set(row, groupsAtMs.get(group) as number);
+  return sendAtMs;
+}
+
+async function record({ runs, log, random }: Paging, name: string, sent: readonly Parcel[], outcome: SendOutcome): Promise<void> {
+  if (outcome.accepted) {
+    const records = sent.map(({ row, owed }) => runs.execute(row.runId, recordAccepted(row, name, owed)));
+    await Promise.all([...records, runs.execute(HEALTH_RUN, channelRecovered(name))]);
+    return;
+  }
+  log.warn({ channel: name, code: outcome.code, status: outcome.status, notices: sent.length }, "a send failed");
+  const wasHealthPage = sent.every(({ row }) => row.runId === HEALTH_RUN);
+  const retryAtMs = await runs.execute(HEALTH_RUN, channelFailed(name, outcome, { jitter: random(), wasHealthPage }));
+  await Promise.all(sent.map(({ row, owed }) => runs.execute(row.runId, recordFailed(row, name, owed, outcome, retryAtMs))));
+}

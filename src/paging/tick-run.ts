@@ -1,0 +1,48 @@
+import type { StartGrace } from "../core/alerts/due.ts";
+import { areSameTroubles, RUN_TROUBLES, setTroubles, TICK_CRASHED, troublesOf } from "../core/alerts/health.ts";
+import { type TickReport, tick } from "../core/alerts/tick.ts";
+import { inspect } from "../core/command.ts";
+import { hasCode } from "../core/errors.ts";
+import { HEALTH_RUN } from "../core/names.ts";
+import { TICK_LANE } from "../core/work.ts";
+import type { Lane, Leased, Tally } from "../work/lane.ts";
+import { type Paging, readSilences } from "./paging.ts";
+
+const TICKS_AT_ONCE = 512;
+const TICK_LEASE_MS = 10_000;
+
+/** Ticks one run, and tells `turnbox/health` what that found. It sends nothing. */
+export async function tickRun(paging: Paging, runId: string, grace?: StartGrace): Promise<TickReport> {
+  const { runs } = paging;
+  const [silences, reported] = await Promise.all([
+    readSilences(paging),
+    runs.execute(HEALTH_RUN, inspect(({ state }) => troublesOf(state, runId, RUN_TROUBLES))),
+  ]);
+  try {
+    const report = await runs.execute(runId, tick({ silences, reported, grace }));
+    if (!areSameTroubles(report.troubles, reported)) {
+      await runs.execute(HEALTH_RUN, setTroubles(runId, RUN_TROUBLES, report.troubles));
+    }
+    return report;
+  } catch (error) {
+    if (runId !== HEALTH_RUN && !hasCode(error, "journal_unavailable")) {
+      const troubles = new Map([[TICK_CRASHED, `The tick of run ${runId} failed. The server's log has the cause.`]]);
+      await runs.execute(HEALTH_RUN, setTroubles(runId, [TICK_CRASHED], troubles));
+    }
+    throw error;
+  }
+}
+
+export function tickLane(paging: Paging, grace: StartGrace): Lane {
+  return {
+    name: TICK_LANE,
+    slots: TICKS_AT_ONCE,
+    rowsPerCall: 1,
+    leaseMs: TICK_LEASE_MS,
+    async run([row]: readonly Leased[]): Promise<Tally> {
+      const { alerts } = await tickRun(paging, (row as Leased).runId, grace);
+      const count = (standing: string): number => alerts.filter((alert) => alert.standing === standing).length;
+      return { ticked: 1, refused: count("refused"), silenced: count("silenced") };
+    },
+  };
+}

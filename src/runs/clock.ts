@@ -1,0 +1,24 @@
+/** Time, for everything above the core. Tests and the simulation bring their own. */
+export interface Clock {
+  nowMs(): number;
+  /** Returns how to cancel. */
+  after(delayMs: number, action: () => void): () => void;
+  /** Runs once the requests that have already arrived are read, which is what gathers a group commit. */
+  soon(action: () => void): void;
+}
+
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  nowMs: (): number => Date.now(),
+  after(delayMs: number, action: () => void): () => void {
+    const timer = setTimeout(action, Math.min(Math.max(delayMs, 0), MAX_TIMEOUT_MS));
+    return () => clearTimeout(timer);
+  },
+  soon: (action: () => void): void => void setImmediate(action),
+};
+
+/** Lets waiting requests through, between the steps of a long job. */
+export function breathe(clock: Clock): Promise<void> {
+  return new Promise((resolve) => clock.soon(resolve));
+}

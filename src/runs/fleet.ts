@@ -1,0 +1,118 @@
+import { matchesRun, type RunFilter, type RunSummary } from "../core/run/summary.ts";
+import { PAGE_BYTES } from "../journal/bounds.ts";
+import { Bell } from "./bell.ts";
+import { breathe } from "./clock.ts";
+import { KEEP_ALIVE_MS, type Store } from "./store.ts";
+
+export interface FleetUpdate {
+  readonly runs: readonly RunSummary[];
+  readonly removedRunIds: readonly string[];
+  readonly synced: boolean;
+}
+
+const RUNS_PER_READ = 1000;
+/** Even the largest summaries, of 64 long labels, then stay a few times a page in memory. */
+const CHANGES_PER_READ = 100;
+/** A busy fleet is sent in batches this far apart, not commit by commit. */
+const MIN_UPDATE_GAP_MS = 100;
+
+/** Every stored summary under a prefix, with its size, a page in memory at a time. */
+export async function* readSummaries(
+  { journal, clock }: Pick<Store, "journal" | "clock">,
+  prefix: string,
+  afterRunId: string = "",
+): AsyncGenerator<{ run: RunSummary; bytes: number }> {
+  for (let lastRunId = afterRunId; ; await breathe(clock)) {
+    const page = await journal.listRuns({ prefix, afterRunId: lastRunId, limit: RUNS_PER_READ });
+    if (page.length === 0) return;
+    for (const json of page) {
+      const run: RunSummary = JSON.parse(json);
+      lastRunId = run.runId;
+      yield { run, bytes: Buffer.byteLength(json) };
+    }
+  }
+}
+
+export async function listRuns(
+  store: Store,
+  matches: (run: RunSummary) => boolean,
+  { prefix, afterRunId, limit }: { prefix: string; afterRunId: string; limit: number },
+): Promise<{ runs: RunSummary[]; hasMore: boolean }> {
+  const runs: RunSummary[] = [];
+  let pageBytes = 0;
+  for await (const { run, bytes } of readSummaries(store, prefix, afterRunId)) {
+    if (!matches(run)) continue;
+    pageBytes += bytes;
+    if (runs.length === limit || (runs.length > 0 && pageBytes > PAGE_BYTES)) return { runs, hasMore: true };
+    runs.push(run);
+  }
+  return { runs, hasMore: false };
+}
+
+/** Keeps only the ids of runs that have changed, so a slow reader costs one id per run at most. */
+export async function* watchRuns(store: Store, filter: RunFilter, signal: AbortSignal): AsyncGenerator<FleetUpdate> {
+  const { clock } = store;
+  const matches = (run: RunSummary): boolean => matchesRun(run, filter, clock.nowMs());
+  const changed = new Set<string>();
+  const sent = new Set<string>();
+  const bell = new Bell(clock);
+  const pause = new Bell(clock);
+  signal.addEventListener("abort", bell.ring);
+  signal.addEventListener("abort", pause.ring);
+  await store.changes.watchFleet((runId) => {
+    if (!runId.startsWith(filter.prefix)) return;
+    changed.add(runId);
+    bell.ring();
+  }, signal);
+
+  for (let afterRunId = "", hasMore = true; hasMore; ) {
+    const page = await listRuns(store, matches, { prefix: filter.prefix, afterRunId, limit: RUNS_PER_READ });
+    for (const { runId } of page.runs) sent.add(runId);
+    afterRunId = page.runs.at(-1)?.runId ?? afterRunId;
+    hasMore = page.hasMore;
+    yield { runs: page.runs, removedRunIds: [], synced: !hasMore };
+  }
+
+  for (let spokeAtMs = clock.nowMs(); ; await pause.wait(MIN_UPDATE_GAP_MS)) {
+    const hasRung = await bell.wait(Math.min(spokeAtMs + KEEP_ALIVE_MS - clock.nowMs(), KEEP_ALIVE_MS));
+    signal.throwIfAborted();
+    const runIds = [...changed];
+    changed.clear();
+    let isQuiet = !hasRung || clock.nowMs() - spokeAtMs >= KEEP_ALIVE_MS;
+    for await (const update of updatesFor(store, runIds, matches, sent)) {
+      isQuiet = false;
+      yield update;
+      spokeAtMs = clock.nowMs();
+    }
+    if (!isQuiet) continue;
+    yield { runs: [], removedRunIds: [], synced: true };
+    spokeAtMs = clock.nowMs();
+  }
+}
+
+async function* updatesFor(
+  { journal }: Store,
+  runIds: readonly string[],
+  matches: (run: RunSummary) => boolean,
+  sent: Set<string>,
+): AsyncGenerator<FleetUpdate> {
+  for (let start = 0; start < runIds.length; start += CHANGES_PER_READ) {
+    const gone = new Set(runIds.slice(start, start + CHANGES_PER_READ));
+    let runs: RunSummary[] = [];
+    let bytes = 0;
+    for (const json of await journal.summaries([...gone])) {
+      const run: RunSummary = JSON.parse(json);
+      if (!matches(run)) continue;
+      gone.delete(run.runId);
+      sent.add(run.runId);
+      runs.push(run);
+      bytes += Buffer.byteLength(json);
+      if (bytes < PAGE_BYTES) continue;
+      yield { runs, removedRunIds: [], synced: true };
+      runs = [];
+      bytes = 0;
+    }
+    const removedRunIds = [...gone].filter((runId) => sent.delete(runId));
+    if (runs.length > 0 || removedRunIds.length > 0) yield { runs, removedRunIds, synced: true };
+  }
+}

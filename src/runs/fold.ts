@@ -1,0 +1,82 @@
+import type { Page } from "../core/alerts/page.ts";
+import { type Entry, NO_SEQ } from "../core/entry.ts";
+import { TurnboxError } from "../core/errors.ts";
+import { evolve } from "../core/run/evolve.ts";
+import { decodeSnapshot, encodeSnapshot, initialState, type RunState } from "../core/run/state.ts";
+import type { Loaded } from "../journal/journal.ts";
+import type { StampedPolicy } from "./stamps.ts";
+
+/** A cold start replays about this much at most, or twice the snapshot if that is larger. */
+const SNAPSHOT_AFTER_BYTES = 32 * 1024;
+const REPLAY_BYTES_PER_ENTRY = 256;
+
+// Rough sizes on the heap, for bounding the cache.
+const FOLD_BYTES = 2048;
+const ITEM_BYTES = 192;
+const PAGE_BYTES = 1024;
+
+/** A run's state, with what it takes to keep it current. */
+export class Fold {
+  readonly state: RunState;
+  readonly shape: string;
+  /** Undefined until the run's first commit. */
+  key: number | undefined;
+  readonly #detectors: StampedPolicy["detectors"];
+  #snapshotBytes = 0;
+  #bytesSinceSnapshot = 0;
+  #longestNameUnits = 0;
+
+  constructor(state: RunState, key: number | undefined, { shape, detectors }: StampedPolicy) {
+    this.state = state;
+    this.key = key;
+    this.shape = shape;
+    this.#detectors = detectors;
+  }
+
+  /** Goes on from `known` if that is a fold of the same run. The result may still be short of the head. */
+  static catchUp(runId: string, known: Fold | undefined, loaded: Loaded, policy: StampedPolicy): Fold {
+    const { head, snapshot, tail } = loaded;
+    if (!head) return new Fold(initialState(runId), undefined, policy);
+    // A fold that is ahead of its journal has seen commits that a restore or a failover has taken back.
+    if (known?.key === head.key && known.state.seq > head.seq) return new Fold(initialState(runId), head.key, policy);
+    let fold = known;
+    if (fold?.key !== head.key) {
+      const state = snapshot === undefined ? initialState(runId) : decodeSnapshot(runId, snapshot);
+      fold = new Fold(state ?? initialState(runId), head.key, policy);
+      if (!state) return fold;
+      fold.#snapshotBytes = snapshot?.length ?? 0;
+    }
+    if (tail.length === 0 && fold.state.seq < head.seq) {
+      throw new TurnboxError("journal_corrupt", `the run's entries end before its head, seq ${head.seq}`);
+    }
+    for (const entry of tail) fold.evolve(entry);
+    return fold;
+  }
+
+  evolve(entry: Entry): Page | undefined {
+    this.#bytesSinceSnapshot += entry.payloadJson.length + REPLAY_BYTES_PER_ENTRY;
+    this.#longestNameUnits = Math.max(this.#longestNameUnits, entry.sourceId.length);
+    return evolve(this.state, entry, this.#detectors);
+  }
+
+  /** Taking one costs its size, so waiting for a multiple of that keeps the cost per entry constant. */
+  takeSnapshotIfDue(): string | undefined {
+    if (this.#bytesSinceSnapshot < Math.max(SNAPSHOT_AFTER_BYTES, 2 * this.#snapshotBytes)) return undefined;
+    const json = encodeSnapshot(this.state);
+    this.#snapshotBytes = json.length;
+    this.#bytesSinceSnapshot = 0;
+    return json;
+  }
+
+  get isEmpty(): boolean {
+    return this.state.seq === NO_SEQ;
+  }
+
+  get bytes(): number {
+    const { queue, open, lastSince, pages, deadLetters, silences } = this.state;
+    const items = queue.items.length + open.size + lastSince.size;
+    const counted =
+      items * (ITEM_BYTES + this.#longestNameUnits) + (pages.size + deadLetters.size + silences.size) * PAGE_BYTES;
+    return FOLD_BYTES + Math.max(counted, this.#snapshotBytes);
+  }
+}

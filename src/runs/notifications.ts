@@ -1,0 +1,117 @@
+// A fold names notifications by id. These read their content and their history from the journal.
+import { inspect } from "../core/command.ts";
+import type { Entry } from "../core/entry.ts";
+import { TurnboxError } from "../core/errors.ts";
+import type { Notification } from "../core/queue/notification.ts";
+import {
+  decodeRecord,
+  emptyQueue,
+  evolveQueue,
+  type Fate,
+  isPending,
+  MAX_DELIVERY_BYTES,
+  QUEUE_EVENT_TYPES,
+} from "../core/queue/queue.ts";
+import { admissionIdentity, decodeAdmitted, decodePromoted, PROMOTED, type Promoted } from "../core/queue/records.ts";
+import { entryBytes } from "../core/entry.ts";
+import { breathe } from "./clock.ts";
+import type { Store } from "./store.ts";
+
+export interface NotificationHistory {
+  readonly notification: Notification;
+  readonly seq: number;
+  readonly fate: Fate;
+  readonly fateSeq: number | undefined;
+}
+
+export interface RecordedDrain extends Promoted {
+  readonly seq: number;
+  readonly emittedAtMs: number;
+  readonly notifications: readonly Notification[];
+}
+
+const ENTRIES_PER_READ = 1000;
+
+export async function readNotifications(store: Store, runId: string, ids: readonly string[]): Promise<Notification[]> {
+  return (await readAdmissions(store, runId, ids)).notifications;
+}
+
+/** No index leads from an id to what became of it, so this replays the queue from its admission until it leaves. */
+export async function readHistory(store: Store, runId: string, notificationId: string): Promise<NotificationHistory> {
+  const identity = admissionIdentity(notificationId);
+  const look = inspect(({ state, found }) => [found(identity), isPending(state.queue, notificationId)] as const, [identity]);
+  const [entry, pending] = await store.runs.execute(runId, look);
+  const admitted = decodeAdmitted(entry);
+  if (!entry || !admitted || admitted.decision === "rejected-full") {
+    throw new TurnboxError("notification_unknown", "was never admitted", { path: "notification_id", notificationId });
+  }
+  const admission = { notification: admitted.notification, seq: entry.seq };
+  if (pending) return { ...admission, fate: { fate: "pending" }, fateSeq: undefined };
+
+  const queue = emptyQueue();
+  evolveQueue(queue, admitted, entry.seq);
+  for await (const later of readEntries(store, runId, entry.seq, QUEUE_EVENT_TYPES)) {
+    const record = decodeRecord(later);
+    const departure = record && evolveQueue(queue, record, later.seq);
+    if (departure?.items.some(({ id }) => id === notificationId)) {
+      return { ...admission, fate: departure.fate, fateSeq: later.seq };
+    }
+  }
+  throw new TurnboxError("journal_corrupt", "no record says why the notification left the queue", { notificationId });
+}
+
+export async function listDrains(
+  store: Store,
+  runId: string,
+  lineageId: string | undefined,
+  afterSeq: number,
+): Promise<{ drains: RecordedDrain[]; hasMore: boolean; nextAfterSeq: number }> {
+  const page = await store.journal.read({ runId, afterSeq, limit: ENTRIES_PER_READ, eventTypes: [PROMOTED] });
+  const drains: RecordedDrain[] = [];
+  let pageBytes = 0;
+  for (const entry of page.entries) {
+    const record = decodePromoted(entry);
+    if (!record || (lineageId !== undefined && record.targetLineageId !== lineageId)) continue;
+    const { notifications, bytes } = await readAdmissions(store, runId, record.ids);
+    pageBytes += bytes + entryBytes(entry);
+    const last = drains.at(-1);
+    if (last && pageBytes > MAX_DELIVERY_BYTES) return { drains, hasMore: true, nextAfterSeq: last.seq };
+    drains.push({ ...record, seq: entry.seq, emittedAtMs: entry.emittedAtMs, notifications });
+  }
+  return { drains, hasMore: page.hasMore, nextAfterSeq: page.nextAfterSeq };
+}
+
+/** Every entry after `afterSeq`, a page in memory at a time. */
+export async function* readEntries(
+  { journal, clock }: Pick<Store, "journal" | "clock">,
+  runId: string,
+  afterSeq: number,
+  eventTypes?: readonly string[],
+): AsyncGenerator<Entry> {
+  for (let fromSeq = afterSeq; ; await breathe(clock)) {
+    const page = await journal.read({ runId, afterSeq: fromSeq, limit: ENTRIES_PER_READ, eventTypes });
+    yield* page.entries;
+    if (!page.hasMore) return;
+    fromSeq = page.nextAfterSeq;
+  }
+}
+
+async function readAdmissions(
+  { journal }: Store,
+  runId: string,
+  ids: readonly string[],
+): Promise<{ notifications: Notification[]; bytes: number }> {
+  if (ids.length === 0) return { notifications: [], bytes: 0 };
+  const entries = await journal.find(runId, ids.map(admissionIdentity));
+  const bySource = new Map(entries.map((entry) => [entry.sourceId, entry]));
+  let bytes = 0;
+  const notifications = ids.map((notificationId) => {
+    const admitted = decodeAdmitted(bySource.get(admissionIdentity(notificationId).sourceId));
+    if (!admitted) {
+      throw new TurnboxError("journal_corrupt", "a drain names an admission that cannot be read", { notificationId });
+    }
+    bytes += admitted.storedBytes;
+    return admitted.notification;
+  });
+  return { notifications, bytes };
+}

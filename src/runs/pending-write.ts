@@ -1,0 +1,131 @@
+import { tickDueMs } from "../core/alerts/due.ts";
+import { type Page, stateOf } from "../core/alerts/page.ts";
+import type { Command, Context, Effect } from "../core/command.ts";
+import { type Draft, type Entry, type Identity, identityKey } from "../core/entry.ts";
+import { TurnboxError } from "../core/errors.ts";
+import type { RunState } from "../core/run/state.ts";
+import { summarize } from "../core/run/summary.ts";
+import { TICK_LANE, type WorkChange } from "../core/work.ts";
+import type { Head, Loaded, PageRow, RunWrite } from "../journal/journal.ts";
+import type { Fold } from "./fold.ts";
+import type { StampedPolicy } from "./stamps.ts";
+
+const TICK_ROW = { lane: TICK_LANE, key: "", priority: 1 } as const;
+
+/** Decides a run's commands one after another, each seeing those before it, and collects them into one write. */
+export class PendingWrite implements Context {
+  readonly state: RunState;
+  readonly policy: StampedPolicy;
+  readonly nowMs: number;
+  dueMs: number | undefined;
+  waivedThroughMs: number | undefined;
+  /** How many effects there have been. A command that throws after one has left the fold half changed. */
+  effects = 0;
+
+  readonly #fold: Fold;
+  readonly #head: Head | undefined;
+  readonly #found = new Map<string, Entry>();
+  readonly #entries: Entry[] = [];
+  readonly #work: WorkChange[] = [];
+  readonly #pages: Page[] = [];
+  #importing: boolean;
+  #isRescheduled = false;
+  #isDueCurrent = false;
+
+  constructor(fold: Fold, { head, found }: Loaded, policy: StampedPolicy, nowMs: number) {
+    this.state = fold.state;
+    this.policy = policy;
+    this.nowMs = nowMs;
+    this.dueMs = head?.dueMs;
+    this.waivedThroughMs = head?.waivedThroughMs;
+    this.#fold = fold;
+    this.#head = head;
+    this.#importing = head?.importing ?? false;
+    for (const entry of found) this.#found.set(identityKey(entry), entry);
+  }
+
+  readonly found = (identity: Identity): Entry | undefined => this.#found.get(identityKey(identity));
+
+  decide<Reply>(command: Command<Reply>, metaJson: string): Reply {
+    const decision = command.decide(this);
+    for (let step = decision.next(); ; step = decision.next()) {
+      if (step.done) return step.value;
+      if (this.#importing && !command.isImport) {
+        throw new TurnboxError("journal_unavailable", "the run is being imported; retry when that has finished");
+      }
+      this.effects++;
+      this.#apply(step.value, metaJson);
+    }
+  }
+
+  /** Undefined if there is nothing to store. Only an entry makes a run exist. */
+  finish(): RunWrite | undefined {
+    if (this.effects === 0 || this.#fold.isEmpty) return undefined;
+    this.#scheduleTick();
+    const { state, policy } = this;
+    const snapshot = this.#fold.takeSnapshotIfDue();
+    return {
+      runId: state.runId,
+      expected: this.#head,
+      seq: state.seq,
+      entries: this.#entries,
+      summaryJson: JSON.stringify(summarize(state, policy)),
+      policyStamp: policy.stamp,
+      policyLoadedAtMs: policy.loadedAtMs,
+      dueMs: this.dueMs,
+      importing: this.#importing,
+      waivedThroughMs: this.waivedThroughMs,
+      snapshot: snapshot === undefined ? undefined : { shape: policy.shape, json: snapshot },
+      work: this.#work,
+      pages: this.#pages.length === 0 ? [] : pageRows(this.#pages),
+    };
+  }
+
+  #apply(effect: Effect, metaJson: string): void {
+    if (!("op" in effect)) {
+      this.#append("seq" in effect ? effect : this.#place(effect, metaJson));
+    } else if (effect.op === "reschedule") {
+      this.dueMs = effect.dueMs;
+      this.#isRescheduled = true;
+      this.#isDueCurrent = true;
+    } else if (effect.op === "mark-import") {
+      this.#importing = effect.importing;
+      this.waivedThroughMs = effect.waivedThroughMs;
+    } else {
+      this.#work.push(effect);
+    }
+  }
+
+  #place({ sourceId, sourceSeq, eventType, payloadJson }: Draft, metaJson: string): Entry {
+    return { sourceId, sourceSeq, eventType, payloadJson, seq: this.state.seq + 1, emittedAtMs: this.nowMs, metaJson };
+  }
+
+  #append(entry: Entry): void {
+    this.#entries.push(entry);
+    if (entry.sourceSeq !== undefined) this.#found.set(identityKey(entry), entry);
+    const page = this.#fold.evolve(entry);
+    if (page) this.#pages.push(page);
+    this.#isDueCurrent = false;
+  }
+
+  /** The due time is a lower bound that only a tick raises, so a heartbeat touches no work row. */
+  #scheduleTick(): void {
+    if (this.#importing) return;
+    let wantedMs = this.#isDueCurrent ? undefined : tickDueMs(this.state, this.policy);
+    // This write hides the run from the sweep that follows a change of policy, so it must do the sweep's part.
+    if (wantedMs !== undefined && this.#head && this.#head.policyStamp !== this.policy.stamp) wantedMs = 0;
+    const dueMs = Math.max(wantedMs ?? Infinity, this.nowMs);
+    const isSooner = dueMs < (this.dueMs ?? Infinity);
+    if (isSooner) this.dueMs = dueMs;
+    if (this.#isRescheduled) this.#work.push({ op: "settle", ...TICK_ROW, dueMs: this.dueMs, attempts: 0, lease: undefined });
+    else if (isSooner) this.#work.push({ op: "want", ...TICK_ROW, dueMs });
+  }
+}
+
+export function pageRow(page: Page): PageRow {
+  return { alertId: page.alert.alertId, raisedAtMs: page.raisedAtMs, state: stateOf(page), pageJson: JSON.stringify(page) };
+}
+
+function pageRows(changes: readonly Page[]): PageRow[] {
+  return [...new Map(changes.map((page) => [page.alert.alertId, page])).values()].map(pageRow);
+}

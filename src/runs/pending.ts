@@ -1,0 +1,120 @@
+import { inspect } from "../core/command.ts";
+import { NO_SEQ } from "../core/entry.ts";
+import type { Notification } from "../core/queue/notification.ts";
+import {
+  decodeRecord,
+  emptyQueue,
+  evolveQueue,
+  type PendingItem,
+  QUEUE_EVENT_TYPES,
+  type Queue,
+  takeFitting,
+} from "../core/queue/queue.ts";
+import { readEntries, readNotifications } from "./notifications.ts";
+import { KEEP_ALIVE_MS, type Store } from "./store.ts";
+
+export interface PendingQuery {
+  readonly runId: string;
+  /** Undefined: every lineage. */
+  readonly lineageId: string | undefined;
+}
+
+export interface PendingState {
+  readonly items: readonly { readonly notification: Notification; readonly seq: number }[];
+  readonly seq: number;
+  readonly hasMore: boolean;
+}
+
+/** A state without the notifications' content. */
+interface Outline {
+  readonly items: readonly PendingItem[];
+  readonly seq: number;
+  readonly hasMore: boolean;
+}
+
+export async function readPending(store: Store, query: PendingQuery, afterSeq: number = NO_SEQ): Promise<PendingState> {
+  return withContent(store, query.runId, await currentOutline(store, query, afterSeq), undefined);
+}
+
+/** Looks only when the reader asks for more, so a slow one gets the newest state and holds no backlog. */
+export async function* watchPending(store: Store, query: PendingQuery, signal: AbortSignal): AsyncGenerator<PendingState> {
+  const bell = store.changes.watch(query.runId, signal);
+  let sent: PendingState | undefined;
+  for (let quietUntilMs = 0, hasRung = false; ; hasRung = await bell.wait(quietFor(quietUntilMs, store))) {
+    signal.throwIfAborted();
+    const outline = await currentOutline(store, query, NO_SEQ);
+    if (sent && hasRung && isSameQueue(outline, sent) && quietFor(quietUntilMs, store) > 0) continue;
+    sent = await withContent(store, query.runId, outline, sent);
+    yield sent;
+    quietUntilMs = store.clock.nowMs() + KEEP_ALIVE_MS;
+  }
+}
+
+/** The state after every queue record past `afterSeq`, none skipped, at the reader's pace. */
+export async function* replayPending(
+  store: Store,
+  query: PendingQuery,
+  afterSeq: number,
+  signal: AbortSignal,
+): AsyncGenerator<PendingState> {
+  const bell = store.changes.watch(query.runId, signal);
+  const queue = emptyQueue();
+  let readThroughSeq = NO_SEQ;
+  let seq = NO_SEQ;
+  let sent: PendingState | undefined;
+  let quietUntilMs = 0;
+  async function* send(): AsyncGenerator<PendingState> {
+    sent = await withContent(store, query.runId, outlineOf(queue, seq, query, NO_SEQ), sent);
+    yield sent;
+    quietUntilMs = store.clock.nowMs() + KEEP_ALIVE_MS;
+  }
+
+  for (; ; await bell.wait(quietFor(quietUntilMs, store))) {
+    signal.throwIfAborted();
+    // Asked first, so that entries of other types are passed over once and not again at every ring.
+    const headSeq = await store.runs.execute(query.runId, inspect(({ state }) => state.seq));
+    for await (const entry of readEntries(store, query.runId, readThroughSeq, QUEUE_EVENT_TYPES)) {
+      signal.throwIfAborted();
+      const record = decodeRecord(entry);
+      if (!record) continue;
+      seq = entry.seq;
+      evolveQueue(queue, record, seq);
+      if (seq > afterSeq) yield* send();
+    }
+    readThroughSeq = seq = Math.max(headSeq, seq);
+    if (quietFor(quietUntilMs, store) === 0) yield* send();
+  }
+}
+
+function quietFor(quietUntilMs: number, { clock }: Store): number {
+  const leftMs = quietUntilMs - clock.nowMs();
+  return leftMs > KEEP_ALIVE_MS ? 0 : Math.max(leftMs, 0);
+}
+
+function currentOutline({ runs }: Store, query: PendingQuery, afterSeq: number): Promise<Outline> {
+  return runs.execute(query.runId, inspect(({ state }) => outlineOf(state.queue, state.seq, query, afterSeq)));
+}
+
+function outlineOf(queue: Queue, seq: number, { lineageId }: PendingQuery, afterSeq: number): Outline {
+  const matching = queue.items.filter((item) => item.seq > afterSeq && item.lineageId === (lineageId ?? item.lineageId));
+  const items = takeFitting(matching);
+  return { items, seq, hasMore: items.length < matching.length };
+}
+
+function isSameQueue({ items, hasMore }: Outline, sent: PendingState): boolean {
+  const isSame = ({ id }: PendingItem, index: number): boolean => id === sent.items[index]?.notification.id;
+  return hasMore === sent.hasMore && items.length === sent.items.length && items.every(isSame);
+}
+
+/** Reads only the notifications that the state before did not have. */
+async function withContent(
+  store: Store,
+  runId: string,
+  outline: Outline,
+  before: PendingState | undefined,
+): Promise<PendingState> {
+  const known = new Map(before?.items.map(({ notification }) => [notification.id, notification]));
+  const missing = outline.items.map(({ id }) => id).filter((id) => !known.has(id));
+  for (const notification of await readNotifications(store, runId, missing)) known.set(notification.id, notification);
+  return { ...outline, items: outline.items.map(({ id, seq }) => ({ notification: known.get(id) as Notification, seq })) };
+}

@@ -1,0 +1,252 @@
+import type { Command } from "../core/command.ts";
+import { type Identity, identityKey, NO_META } from "../core/entry.ts";
+import { TurnboxError } from "../core/errors.ts";
+import type { Policy } from "../core/policy.ts";
+import type { Journal, Loaded, LoadRequest, RunWrite, Version } from "../journal/journal.ts";
+import type { Clock } from "./clock.ts";
+import { Fold } from "./fold.ts";
+import { FoldCache } from "./fold-cache.ts";
+import { PendingWrite } from "./pending-write.ts";
+import { type StampedPolicy, stampPolicy } from "./stamps.ts";
+
+export interface RunsOptions {
+  readonly journal: Journal;
+  readonly policy: Policy;
+  readonly clock: Clock;
+  readonly random?: () => number;
+  readonly cacheBytes?: number;
+}
+
+export interface ExecuteOptions {
+  readonly metaJson?: string;
+  /** If it aborts before the command is decided, nothing is written. */
+  readonly signal?: AbortSignal;
+}
+
+export interface Committed {
+  readonly write: RunWrite;
+  readonly version: Version;
+}
+
+interface Job {
+  readonly command: Command<unknown>;
+  readonly options: ExecuteOptions;
+  identities: readonly Identity[];
+  resolve(reply: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** The commands that wait for one run. At most one round works on it at a time. */
+interface Backlog {
+  readonly runId: string;
+  readonly jobs: Job[];
+  fold: Fold | undefined;
+  racesLost: number;
+}
+
+/** A run's part in a round, decided and not yet durable. */
+interface Turn {
+  readonly backlog: Backlog;
+  readonly write: RunWrite | undefined;
+  /** One for each job at the front of the backlog. Errors wait too: they may rest on what is not yet committed. */
+  readonly answers: readonly (() => void)[];
+}
+
+const DEFAULT_CACHE_BYTES = 48 * 1024 * 1024;
+const MAX_ROUNDS_AT_ONCE = 4;
+const MAX_RUNS_PER_ROUND = 1024;
+const MAX_JOBS_PER_TURN = 1024;
+const MAX_RACES_LOST = 200;
+
+/**
+ * The one path by which a command becomes entries. A round loads every waiting run, decides its commands, and commits
+ * them all at once, each run on condition that nobody else has written it meanwhile. Nothing rests on a lock in
+ * memory, so any number of servers can share a journal.
+ */
+export class Runs {
+  readonly #journal: Journal;
+  readonly #clock: Clock;
+  readonly #cache: FoldCache;
+  readonly #backlogs = new Map<string, Backlog>();
+  readonly #ready: Backlog[] = [];
+  readonly #commitListeners = new Set<(commits: readonly Committed[]) => void>();
+  readonly #idleWaiters: (() => void)[] = [];
+  #policy: StampedPolicy;
+  #queued = 0;
+  #rounds = 0;
+  #isRoundScheduled = false;
+
+  constructor({ journal, policy, clock, random = Math.random, cacheBytes = DEFAULT_CACHE_BYTES }: RunsOptions) {
+    this.#journal = journal;
+    this.#clock = clock;
+    this.#cache = new FoldCache(cacheBytes, random);
+    this.#policy = stampPolicy(policy);
+  }
+
+  get policy(): StampedPolicy {
+    return this.#policy;
+  }
+
+  setPolicy(policy: Policy): void {
+    this.#policy = stampPolicy(policy);
+  }
+
+  /** How many commands wait for an answer. */
+  get queued(): number {
+    return this.#queued;
+  }
+
+  /** Resolves only once all that the reply rests on is durable. */
+  execute<Reply>(runId: string, command: Command<Reply>, options: ExecuteOptions = {}): Promise<Reply> {
+    return new Promise((resolve, reject) => {
+      let backlog = this.#backlogs.get(runId);
+      if (!backlog) {
+        backlog = { runId, jobs: [], fold: this.#cache.take(runId), racesLost: 0 };
+        this.#backlogs.set(runId, backlog);
+        this.#enqueue(backlog);
+      }
+      backlog.jobs.push({ command, options, identities: command.identities ?? [], resolve, reject });
+      this.#queued++;
+    });
+  }
+
+  /** Tells of this process's own commits, once they are durable. */
+  onCommit(listener: (commits: readonly Committed[]) => void): void {
+    this.#commitListeners.add(listener);
+  }
+
+  /** Resolves once no command waits. */
+  async idle(): Promise<void> {
+    if (this.#backlogs.size > 0) await new Promise<void>((resolve) => this.#idleWaiters.push(resolve));
+  }
+
+  #enqueue(backlog: Backlog): void {
+    this.#ready.push(backlog);
+    this.#scheduleRound();
+  }
+
+  #scheduleRound(): void {
+    if (this.#isRoundScheduled || this.#ready.length === 0 || this.#rounds === MAX_ROUNDS_AT_ONCE) return;
+    this.#isRoundScheduled = true;
+    this.#clock.soon(async () => {
+      const backlogs = this.#ready.splice(0, MAX_RUNS_PER_ROUND);
+      this.#isRoundScheduled = false;
+      this.#rounds++;
+      this.#scheduleRound();
+      await this.#round(backlogs);
+      this.#rounds--;
+      this.#scheduleRound();
+    });
+  }
+
+  async #round(backlogs: readonly Backlog[]): Promise<void> {
+    const policy = this.#policy;
+    const batches = backlogs.map((backlog) => ({ backlog, jobs: backlog.jobs.slice(0, MAX_JOBS_PER_TURN) }));
+    let loads: Loaded[];
+    try {
+      loads = await this.#journal.load(batches.map(({ backlog, jobs }) => loadRequest(backlog, jobs, policy)));
+    } catch (error) {
+      for (const { backlog, jobs } of batches) this.#fail(backlog, jobs.length, error);
+      return;
+    }
+    const writing: Turn[] = [];
+    for (const [index, { backlog, jobs }] of batches.entries()) {
+      try {
+        const turn = this.#decide(backlog, jobs, loads[index] as Loaded, policy);
+        if (turn.write) writing.push(turn);
+        else this.#answer(backlog, turn.answers);
+      } catch (error) {
+        this.#fail(backlog, jobs.length, error);
+      }
+    }
+    if (writing.length > 0) await this.#commit(writing);
+  }
+
+  #decide(backlog: Backlog, jobs: readonly Job[], loaded: Loaded, policy: StampedPolicy): Turn {
+    const fold = Fold.catchUp(backlog.runId, backlog.fold, loaded, policy);
+    backlog.fold = fold;
+    const answers: (() => void)[] = [];
+    if (loaded.head && fold.state.seq < loaded.head.seq) return { backlog, write: undefined, answers };
+
+    const pending = new PendingWrite(fold, loaded, policy, this.#clock.nowMs());
+    for (const [index, job] of jobs.entries()) {
+      const effectsBefore = pending.effects;
+      try {
+        job.options.signal?.throwIfAborted();
+        if (needsAnotherLoad(job, pending)) break;
+        const reply = pending.decide(job.command, job.options.metaJson ?? NO_META);
+        answers.push(() => job.resolve(reply));
+      } catch (error) {
+        answers.push(() => job.reject(error));
+        if (pending.effects === effectsBefore) continue;
+        // It got halfway. Drop the fold and fail this job alone; its neighbours are decided again.
+        backlog.fold = undefined;
+        backlog.jobs.unshift(...backlog.jobs.splice(index, 1));
+        return { backlog, write: undefined, answers: answers.slice(-1) };
+      }
+    }
+    return { backlog, write: pending.finish(), answers };
+  }
+
+  async #commit(turns: readonly Turn[]): Promise<void> {
+    let versions: (Version | undefined)[];
+    try {
+      versions = await this.#journal.commit(turns.map(({ write }) => write as RunWrite));
+    } catch (error) {
+      for (const { backlog, answers } of turns) this.#fail(backlog, answers.length, error);
+      return;
+    }
+    const commits: Committed[] = [];
+    for (const [index, { backlog, write, answers }] of turns.entries()) {
+      const version = versions[index];
+      if (version) {
+        (backlog.fold as Fold).key = version.key;
+        backlog.racesLost = 0;
+        commits.push({ write: write as RunWrite, version });
+        this.#answer(backlog, answers);
+      } else if (++backlog.racesLost % MAX_RACES_LOST === 0) {
+        this.#fail(backlog, answers.length, new TurnboxError("journal_unavailable", "the run is too busy; retry"));
+      } else {
+        backlog.fold = undefined;
+        this.#enqueue(backlog);
+      }
+    }
+    for (const listener of this.#commitListeners) listener(commits);
+  }
+
+  /** The fold may hold what the journal does not, so it goes too. */
+  #fail(backlog: Backlog, count: number, error: unknown): void {
+    backlog.fold = undefined;
+    const rejections = backlog.jobs.slice(0, count).map((job) => (): void => job.reject(error));
+    this.#answer(backlog, rejections);
+  }
+
+  #answer(backlog: Backlog, answers: readonly (() => void)[]): void {
+    backlog.jobs.splice(0, answers.length);
+    this.#queued -= answers.length;
+    for (const answer of answers) answer();
+    if (backlog.jobs.length > 0) {
+      this.#enqueue(backlog);
+      return;
+    }
+    this.#backlogs.delete(backlog.runId);
+    if (backlog.fold && !backlog.fold.isEmpty) this.#cache.put(backlog.fold);
+    if (this.#backlogs.size === 0) for (const resolve of this.#idleWaiters.splice(0)) resolve();
+  }
+}
+
+function loadRequest(backlog: Backlog, jobs: readonly Job[], { shape }: StampedPolicy): LoadRequest {
+  if (backlog.fold?.shape !== shape) backlog.fold = undefined;
+  const { runId, fold } = backlog;
+  const folded = fold?.key === undefined ? undefined : { key: fold.key, seq: fold.state.seq };
+  return { runId, folded, shape, identities: jobs.flatMap((job) => job.identities) };
+}
+
+function needsAnotherLoad(job: Job, pending: PendingWrite): boolean {
+  const wanted = job.command.moreIdentities?.(pending);
+  if (!wanted?.length) return false;
+  const loaded = new Set(job.identities.map(identityKey));
+  const missing = wanted.filter((identity) => !loaded.has(identityKey(identity)));
+  job.identities = [...job.identities, ...missing];
+  return missing.length > 0;
+}

@@ -1,0 +1,24 @@
+import { rederive } from "../core/alerts/due.ts";
+import { NEVER_MS } from "../core/work.ts";
+import { breathe } from "./clock.ts";
+import type { Store } from "./store.ts";
+
+const KEYS_PER_STEP = 2000;
+
+/**
+ * Derives again the summary and due time of each run that was written under another policy, or whose work row is lost.
+ * Only a server's first sweep takes runs from a policy that was loaded later than its own, so during a rolling restart
+ * the old servers leave alone what the new ones have done.
+ */
+export async function sweep({ journal, runs, clock }: Store, isFirst: boolean, signal: AbortSignal): Promise<void> {
+  const { stamp: policyStamp, loadedAtMs } = runs.policy;
+  const query = { window: KEYS_PER_STEP, policyStamp, policyLoadedAtMs: isFirst ? NEVER_MS : loadedAtMs };
+  const failures: unknown[] = [];
+  for (let afterKey = 0, hasMore = true; hasMore && !signal.aborted; afterKey += KEYS_PER_STEP) {
+    const stale = await journal.staleRuns({ ...query, afterKey });
+    await Promise.all(stale.runIds.map((runId) => runs.execute(runId, rederive).catch((error) => failures.push(error))));
+    hasMore = stale.hasMore;
+    await breathe(clock);
+  }
+  if (failures.length > 0) throw failures[0];
+}
