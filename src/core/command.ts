@@ -9,7 +9,15 @@ export interface Reschedule {
   readonly dueMs: number | undefined;
 }
 
-export type Effect = Draft | WorkChange | Reschedule;
+/** Begins or ends an import. In between, the run takes no write from any other kind of command. */
+export interface MarkImport {
+  readonly op: "mark-import";
+  readonly importing: boolean;
+  readonly waivedThroughMs: number | undefined;
+}
+
+/** A draft gets the next seq and the time. Only an import yields whole entries, which keep their own. */
+export type Effect = Draft | Entry | WorkChange | Reschedule | MarkImport;
 
 /** Yields its effects as data and returns a reply. A draft is folded into the state as soon as it is yielded. */
 export type Decision<Reply> = Generator<Effect, Reply, undefined>;
@@ -31,6 +39,7 @@ export interface Command<Reply> {
   readonly identities?: readonly Identity[];
   /** Identities that can be named only once the state is known. They cost one more load. */
   moreIdentities?(context: Context): readonly Identity[];
+  readonly isImport?: boolean;
   decide(context: Context): Decision<Reply>;
 }
 

@@ -31,6 +31,8 @@ export interface ChannelTraits {
   readonly resolves: boolean;
   /** It forgets a firing alert unless it is sent again this often. */
   readonly refreshMs?: number | undefined;
+  /** People read it, so what falls due together becomes one message. A storm is gathered for this long. */
+  readonly groupWaitMs?: number | undefined;
 }
 
 export interface RetryLimits {

@@ -5,6 +5,7 @@ import { type Alert, ownRecord } from "../own-records.ts";
 import { type Policy, ruleFor, SEVERITIES } from "../policy.ts";
 import { type Priority, settle, type Work } from "../work.ts";
 import { underPolicy } from "./alert.ts";
+import { loneWaitMs } from "./gather.ts";
 import { deliveryTo, findPage, isOngoing, type Page } from "./page.ts";
 import { deliveredIdentity, deliveredRecord, failedIdentity, failedRecord, type SinkFailure } from "./records.ts";
 
@@ -24,16 +25,14 @@ export interface SendFailure {
   readonly status?: number | undefined;
   /** It asked to be left alone for this long. */
   readonly retryAfterMs?: number | undefined;
-  /** It will refuse the same message again, until someone mends the config. */
+  /** It will refuse the same message until someone mends the config, so it is reported at once and retried rarely. */
   readonly permanent?: boolean | undefined;
 }
 
 export type SendOutcome = { readonly accepted: true } | SendFailure;
 
-export const SEND_LANE_PREFIX = "send:";
-
 export function sendLane(channel: string): string {
-  return SEND_LANE_PREFIX + channel;
+  return `send:${channel}`;
 }
 
 export function routeOf({ runId, condition }: Alert, policy: Policy): readonly string[] {
@@ -129,7 +128,7 @@ export function recordFailed(
         yield failedRecord(underPolicy(page.alert, policy), failure.code, failure.status);
       }
       const attempts = work.attempts + 1;
-      const reason = isOngoing(page) ? undefined : reasonToGiveUp(failure, attempts, nowMs - owed.dueMs, policy);
+      const reason = isOngoing(page) ? undefined : reasonToGiveUp(attempts, nowMs - owed.dueMs, policy);
       if (reason) yield ownRecord("turnbox.alerts.abandoned", { alertId, channel, reason });
       yield settle(work, reason ? undefined : retryAtMs, attempts);
     },
@@ -138,7 +137,8 @@ export function recordFailed(
 
 function nextSendMs(channel: string, page: Page, policy: Policy, nowMs: number): number | undefined {
   const owed = owedTo(channel, page, policy);
-  return owed?.kind === "refresh" ? nowMs + (policy.channels.get(channel)?.refreshMs ?? 0) : owed?.dueMs;
+  const { refreshMs = 0, groupWaitMs = 0 } = policy.channels.get(channel) ?? {};
+  return owed && (owed.kind === "refresh" ? nowMs + refreshMs : owed.dueMs + loneWaitMs(groupWaitMs));
 }
 
 /** False if a sender whose lease had run out finds that its successor has recorded the same send. */
@@ -148,13 +148,7 @@ function isNews(sent: Owed, channel: string, page: Page, policy: Policy): boolea
   return (sent.kind === "page" ? pagedAtMs : resolvedAtMs) === undefined;
 }
 
-function reasonToGiveUp(
-  failure: SendFailure,
-  attempts: number,
-  owedForMs: number,
-  { retry }: Policy,
-): string | undefined {
-  if (failure.permanent) return "refused-for-good";
+function reasonToGiveUp(attempts: number, owedForMs: number, { retry }: Policy): string | undefined {
   if (attempts >= (retry.maxAttempts ?? Infinity)) return "max-attempts";
   return owedForMs >= retry.giveUpAfterMs ? "give-up-after" : undefined;
 }

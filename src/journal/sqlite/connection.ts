@@ -25,7 +25,9 @@ export async function connect(path: string): Promise<Database.Database> {
     db?.close();
     if (error instanceof SetupError) throw error;
     const { code, message } = ((error as Error).cause ?? error) as NodeJS.ErrnoException;
-    throw new SetupError(code === "SQLITE_NOTADB" ? `${path} is not a turnbox journal` : `cannot open ${path}: ${message}`);
+    throw new SetupError(
+      code === "SQLITE_NOTADB" ? `${path} is not a turnbox journal` : `cannot open ${path}: ${message}`,
+    );
   }
 }
 

@@ -18,7 +18,9 @@ export class EntryTable {
   constructor(db: Database) {
     const select = (where: string): Statement<unknown[], Row> =>
       db.prepare<unknown[], Row>(`SELECT ${COLUMNS} FROM entries WHERE run = ? AND ${where}`).raw();
-    this.#insert = db.prepare(`INSERT INTO entries (run, identity_hash, ${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`);
+    this.#insert = db.prepare(
+      `INSERT INTO entries (run, identity_hash, ${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    );
     this.#byIdentity = select("identity_hash = ? AND source_id = ? AND source_seq = ?");
     this.#after = select("seq > ? ORDER BY seq");
     this.#ofTypes = select("seq > ? AND seq <= ? AND event_type IN (SELECT value FROM json_each(?)) ORDER BY seq");

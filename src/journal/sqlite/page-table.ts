@@ -27,7 +27,8 @@ export class PageTable {
   }
 
   put(run: number, rows: readonly PageRow[]): void {
-    for (const { alertId, raisedAtMs, state, pageJson } of rows) this.#put.run(run, alertId, raisedAtMs, state, pageJson);
+    for (const { alertId, raisedAtMs, state, pageJson } of rows)
+      this.#put.run(run, alertId, raisedAtMs, state, pageJson);
   }
 
   list(query: PageQuery): PageRow[] {

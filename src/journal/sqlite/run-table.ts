@@ -42,7 +42,8 @@ export class RunTable {
     this.#summaries = column(`SELECT summary_json FROM runs WHERE ${LISTED}`);
     this.#heads = db.prepare(`SELECT ${VERSION} FROM runs WHERE ${LISTED}`);
     this.#listHeads = db.prepare(`SELECT ${VERSION} FROM runs WHERE key > ? ORDER BY key LIMIT ?`);
-    this.#stale = column(`SELECT id FROM runs WHERE key > :afterKey AND key <= :afterKey + :window AND NOT importing AND (
+    this.#stale =
+      column(`SELECT id FROM runs WHERE key > :afterKey AND key <= :afterKey + :window AND NOT importing AND (
       (policy_stamp != :policyStamp AND policy_loaded_ms <= :policyLoadedAtMs) OR
       (due_ms IS NOT NULL AND NOT EXISTS (SELECT 1 FROM work WHERE run = runs.key AND key = '' AND lane = '${TICK_LANE}')))`);
     this.#snapshot = db.prepare("SELECT seq, state_json AS json FROM snapshots WHERE run = ? AND shape = ?");

@@ -11,7 +11,8 @@ const IN_TURN = "ORDER BY priority, work.due_ms LIMIT :limit";
 // Naming each priority lets SQLite seek to its due rows instead of scanning the lane.
 const ANY_PRIORITY = `priority IN (${PRIORITIES.join()})`;
 const THIS_ROW = "run = :run AND key = :key AND lane = :lane";
-const INSERT = "INSERT INTO work (run, key, lane, priority, due_ms, attempts) VALUES (:run, :key, :lane, :priority, :dueMs";
+const INSERT =
+  "INSERT INTO work (run, key, lane, priority, due_ms, attempts) VALUES (:run, :key, :lane, :priority, :dueMs";
 
 export class WorkTable {
   readonly #want: Statement;
