@@ -1,6 +1,6 @@
 // A fold names notifications by id. These read their content and their history from the journal.
 import { inspect } from "../core/command.ts";
-import type { Entry } from "../core/entry.ts";
+import { type Entry, entryBytes } from "../core/entry.ts";
 import { TurnboxError } from "../core/errors.ts";
 import type { Notification } from "../core/queue/notification.ts";
 import {
@@ -13,7 +13,6 @@ import {
   QUEUE_EVENT_TYPES,
 } from "../core/queue/queue.ts";
 import { admissionIdentity, decodeAdmitted, decodePromoted, PROMOTED, type Promoted } from "../core/queue/records.ts";
-import { entryBytes } from "../core/entry.ts";
 import { breathe } from "./clock.ts";
 import type { Store } from "./store.ts";
 
@@ -39,7 +38,10 @@ export async function readNotifications(store: Store, runId: string, ids: readon
 /** No index leads from an id to what became of it, so this replays the queue from its admission until it leaves. */
 export async function readHistory(store: Store, runId: string, notificationId: string): Promise<NotificationHistory> {
   const identity = admissionIdentity(notificationId);
-  const look = inspect(({ state, found }) => [found(identity), isPending(state.queue, notificationId)] as const, [identity]);
+  const look = inspect(
+    ({ state, found }) => [found(identity), isPending(state.queue, notificationId)] as const,
+    [identity],
+  );
   const [entry, pending] = await store.runs.execute(runId, look);
   const admitted = decodeAdmitted(entry);
   if (!entry || !admitted || admitted.decision === "rejected-full") {

@@ -117,13 +117,19 @@ export class PendingWrite implements Context {
     const dueMs = Math.max(wantedMs ?? Infinity, this.nowMs);
     const isSooner = dueMs < (this.dueMs ?? Infinity);
     if (isSooner) this.dueMs = dueMs;
-    if (this.#isRescheduled) this.#work.push({ op: "settle", ...TICK_ROW, dueMs: this.dueMs, attempts: 0, lease: undefined });
+    if (this.#isRescheduled)
+      this.#work.push({ op: "settle", ...TICK_ROW, dueMs: this.dueMs, attempts: 0, lease: undefined });
     else if (isSooner) this.#work.push({ op: "want", ...TICK_ROW, dueMs });
   }
 }
 
 export function pageRow(page: Page): PageRow {
-  return { alertId: page.alert.alertId, raisedAtMs: page.raisedAtMs, state: stateOf(page), pageJson: JSON.stringify(page) };
+  return {
+    alertId: page.alert.alertId,
+    raisedAtMs: page.raisedAtMs,
+    state: stateOf(page),
+    pageJson: JSON.stringify(page),
+  };
 }
 
 function pageRows(changes: readonly Page[]): PageRow[] {

@@ -37,7 +37,11 @@ export async function readPending(store: Store, query: PendingQuery, afterSeq: n
 }
 
 /** Looks only when the reader asks for more, so a slow one gets the newest state and holds no backlog. */
-export async function* watchPending(store: Store, query: PendingQuery, signal: AbortSignal): AsyncGenerator<PendingState> {
+export async function* watchPending(
+  store: Store,
+  query: PendingQuery,
+  signal: AbortSignal,
+): AsyncGenerator<PendingState> {
   const bell = store.changes.watch(query.runId, signal);
   let sent: PendingState | undefined;
   for (let quietUntilMs = 0, hasRung = false; ; hasRung = await bell.wait(quietFor(quietUntilMs, store))) {
@@ -72,7 +76,10 @@ export async function* replayPending(
   for (; ; await bell.wait(quietFor(quietUntilMs, store))) {
     signal.throwIfAborted();
     // Asked first, so that entries of other types are passed over once and not again at every ring.
-    const headSeq = await store.runs.execute(query.runId, inspect(({ state }) => state.seq));
+    const headSeq = await store.runs.execute(
+      query.runId,
+      inspect(({ state }) => state.seq),
+    );
     for await (const entry of readEntries(store, query.runId, readThroughSeq, QUEUE_EVENT_TYPES)) {
       signal.throwIfAborted();
       const record = decodeRecord(entry);
@@ -92,11 +99,16 @@ function quietFor(quietUntilMs: number, { clock }: Store): number {
 }
 
 function currentOutline({ runs }: Store, query: PendingQuery, afterSeq: number): Promise<Outline> {
-  return runs.execute(query.runId, inspect(({ state }) => outlineOf(state.queue, state.seq, query, afterSeq)));
+  return runs.execute(
+    query.runId,
+    inspect(({ state }) => outlineOf(state.queue, state.seq, query, afterSeq)),
+  );
 }
 
 function outlineOf(queue: Queue, seq: number, { lineageId }: PendingQuery, afterSeq: number): Outline {
-  const matching = queue.items.filter((item) => item.seq > afterSeq && item.lineageId === (lineageId ?? item.lineageId));
+  const matching = queue.items.filter(
+    (item) => item.seq > afterSeq && item.lineageId === (lineageId ?? item.lineageId),
+  );
   const items = takeFitting(matching);
   return { items, seq, hasMore: items.length < matching.length };
 }
@@ -116,5 +128,8 @@ async function withContent(
   const known = new Map(before?.items.map(({ notification }) => [notification.id, notification]));
   const missing = outline.items.map(({ id }) => id).filter((id) => !known.has(id));
   for (const notification of await readNotifications(store, runId, missing)) known.set(notification.id, notification);
-  return { ...outline, items: outline.items.map(({ id, seq }) => ({ notification: known.get(id) as Notification, seq })) };
+  return {
+    ...outline,
+    items: outline.items.map(({ id, seq }) => ({ notification: known.get(id) as Notification, seq })),
+  };
 }

@@ -16,7 +16,9 @@ export async function sweep({ journal, runs, clock }: Store, isFirst: boolean, s
   const failures: unknown[] = [];
   for (let afterKey = 0, hasMore = true; hasMore && !signal.aborted; afterKey += KEYS_PER_STEP) {
     const stale = await journal.staleRuns({ ...query, afterKey });
-    await Promise.all(stale.runIds.map((runId) => runs.execute(runId, rederive).catch((error) => failures.push(error))));
+    await Promise.all(
+      stale.runIds.map((runId) => runs.execute(runId, rederive).catch((error) => failures.push(error))),
+    );
     hasMore = stale.hasMore;
     await breathe(clock);
   }
