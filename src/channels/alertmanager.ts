@@ -34,27 +34,10 @@ export const alertmanagerConfig = z.strictObject({
 });
 
 export function alertmanager({ url, headers, labels, refresh }: z.output<typeof alertmanagerConfig>): Sender {
-  // The resolve notice follows a late page at once. Were it to end the alert then, nobody would be notified.
-  const shownUntilMs = new Map<string, number>();
-
-  function endOf(notice: Notice, nowMs: number): number | undefined {
-    if (!hasCleared(notice)) return undefined;
-    for (const [alertId, untilMs] of shownUntilMs) {
-      if (untilMs > nowMs) break;
-      shownUntilMs.delete(alertId);
-    }
-    const { alertId } = notice.alert;
-    if (notice.kind === "page") {
-      shownUntilMs.delete(alertId);
-      shownUntilMs.set(alertId, nowMs + LATE_PAGE_REFRESHES * refresh);
-    }
-    return shownUntilMs.get(alertId) ?? nowMs;
-  }
-
   return {
     refreshMs: refresh,
     send([notice], options) {
-      const endMs = endOf(notice, options.nowMs);
+      const endMs = endOf(notice, options.nowMs, refresh);
       const posted = {
         labels: { ...labels, ...identityOf(notice.alert) },
         annotations: annotationsOf(notice, options.nowMs),
@@ -66,6 +49,14 @@ export function alertmanager({ url, headers, labels, refresh }: z.output<typeof 
       return post({ url: withPath(url, "/api/v2/alerts"), headers, json: JSON.stringify([posted]) }, options);
     },
   };
+}
+
+/** A resolve notice follows a late page at once. Were it to end the alert then, nobody would be notified. */
+function endOf(notice: Notice, nowMs: number, refreshMs: number): number | undefined {
+  if (!hasCleared(notice)) return undefined;
+  const { kind, pagedAtMs = kind === "page" ? nowMs : -Infinity, clearedAtMs = nowMs } = notice;
+  const wasLate = kind === "page" || clearedAtMs < pagedAtMs;
+  return wasLate ? Math.max(pagedAtMs + LATE_PAGE_REFRESHES * refreshMs, nowMs) : nowMs;
 }
 
 /** Only what cannot change while the alert lives: under new labels it would be a second alert, and page again. */

@@ -17,7 +17,8 @@ export interface Post {
   readonly headers?: Headers;
   /** These win over `headers`, in any letter case. */
   readonly ownHeaders?: Headers;
-  readonly json: string;
+  /** Undefined: a GET, for the health ping. */
+  readonly json: string | undefined;
   /** A vendor's own reading of an answer. The body goes no further than this. */
   readonly interpret?: (outcome: SendOutcome, body: string, status: number) => SendOutcome;
 }
@@ -53,10 +54,14 @@ function exchange({ url, headers, ownHeaders, json }: Post, signal: AbortSignal)
     const layers = [{ "Content-Type": "application/json", "User-Agent": "turnbox" }, headers, ownHeaders];
     const entries = layers.flatMap((layer) => Object.entries(layer ?? {}));
     const byName = new Map(entries.map((entry) => [entry[0].toLowerCase(), entry]));
-    send(target, { method: "POST", headers: Object.fromEntries(byName.values()), signal }, resolve)
+    send(
+      target,
+      { method: json === undefined ? "GET" : "POST", headers: Object.fromEntries(byName.values()), signal },
+      resolve,
+    )
       .on("error", reject)
       .on("close", reject)
-      .end(Buffer.from(json));
+      .end(json && Buffer.from(json));
   });
 }
 

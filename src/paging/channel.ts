@@ -16,6 +16,8 @@ export interface Notice {
   readonly detail: string;
   /** Set on a resolve notice, and on a page whose condition closed before it could be sent. */
   readonly clearedAtMs: number | undefined;
+  /** When this channel accepted the page. Unset on the page itself. */
+  readonly pagedAtMs?: number | undefined;
   /** The run in the console, if `http.publicUrl` is set. */
   readonly link: string | undefined;
 }
@@ -33,10 +35,8 @@ export interface Channel extends ChannelTraits {
   readonly type: string;
   readonly timeoutMs: number;
   /**
-   * Set for a channel that people read. It is handed all the notices that fall due together, most urgent first, and
-   * makes one message of them; a storm is gathered for this long. Any other channel is handed one notice at a time.
+   * A channel with `groupWaitMs` gets many notices, most urgent first, and makes one message. Any other gets one.
+   * It never throws, and its outcome holds no text, so no URL, header or response body can leak through it.
    */
-  readonly groupWaitMs?: number | undefined;
-  /** Never throws. The outcome holds no text, so no URL, header or response body can leak through it. */
   send(notices: Notices, options: SendOptions): Promise<SendOutcome>;
 }

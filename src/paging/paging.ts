@@ -17,5 +17,8 @@ export interface Paging extends Store {
 }
 
 export function readSilences({ runs }: Store): Promise<Silence[]> {
-  return runs.execute(SILENCES_RUN, inspect(({ state, nowMs }) => silencesInForce(state, nowMs)));
+  return runs.execute(
+    SILENCES_RUN,
+    inspect(({ state, nowMs }) => silencesInForce(state, nowMs)),
+  );
 }

@@ -1,110 +1,106 @@
 import { putBack } from "../core/alerts/outbox.ts";
 import { DELIVERED, deliveredIdentity } from "../core/alerts/records.ts";
-import { inspect } from "../core/command.ts";
-import { NEVER_MS } from "../core/work.ts";
+import type { TickedAlert } from "../core/alerts/tick.ts";
+import { type Command, inspect } from "../core/command.ts";
+import { NEVER_MS, type Work } from "../core/work.ts";
 import { Bell } from "../runs/bell.ts";
-import type { Leased } from "../work/lane.ts";
+import type { Notice } from "./channel.ts";
 import type { Paging } from "./paging.ts";
 import { channelLane, send } from "./send.ts";
 
 export type PageOutcome = "delivered" | "suppressed" | "failed";
 
-export interface Wanted {
-  readonly alertId: string;
-  readonly channels: readonly string[];
+/** One caller's tries on one channel. */
+interface Push {
+  readonly runId: string;
+  readonly channel: string;
+  /** The alerts whose try has not ended yet. */
+  readonly unfinished: Set<string>;
+  onAccepted(notice: Notice): void;
+  onProgress(): void;
 }
 
 const LEASE_POLL_MS = 25;
 
 /**
- * Tries a run's owed notices without waiting for backoff. Each alert's outcome comes as soon as a channel has accepted
- * its page or all have failed; slower channels carry on behind it.
+ * Tries all that a tick found owed, without waiting for backoff. It answers once each page has been accepted by a
+ * channel or has failed on all; slower channels carry on behind it.
  */
-export function sendNow(paging: Paging, runId: string, wanted: readonly Wanted[]): Map<string, Promise<PageOutcome>> {
-  const tries = new Map<string, Map<string, Promise<boolean>>>();
-  for (const channel of paging.channels.keys()) {
-    const keys = wanted.filter(({ channels }) => channels.includes(channel)).map(({ alertId }) => alertId);
-    if (keys.length > 0) tries.set(channel, tryAll(paging, runId, channel, keys));
-  }
-  return new Map(
-    wanted.map(({ alertId }) => {
-      const accepted = [...tries.values()].flatMap((byAlert) => byAlert.get(alertId) ?? []);
-      const outcome = firstSuccess(paging, runId, alertId, accepted);
-      // Nobody need wait for an outcome. A row that failed comes back when its lease runs out.
-      outcome.catch(() => {});
-      return [alertId, outcome];
-    }),
-  );
-}
-
-async function firstSuccess(
-  { runs }: Paging,
+export async function sendNow(
+  paging: Paging,
   runId: string,
-  alertId: string,
-  tries: readonly Promise<boolean>[],
-): Promise<PageOutcome> {
-  const identity = deliveredIdentity(alertId);
-  const isDelivered = inspect(({ found }) => found(identity)?.eventType === DELIVERED, [identity]);
-  const left = new Map(tries.map((each, index) => [index, each.then((accepted) => ({ index, accepted }))]));
-  let isOurs = false;
-  for (const each of left.values()) each.then(({ accepted }) => (isOurs ||= accepted)).catch(() => {});
-  while (left.size > 0) {
-    const { index, accepted } = await Promise.race(left.values());
-    left.delete(index);
-    if (accepted) return "delivered";
-    if (await runs.execute(runId, isDelivered)) return isOurs ? "delivered" : "suppressed";
+  alerts: readonly TickedAlert[],
+): Promise<(alertId: string) => PageOutcome> {
+  const progress = new Bell(paging.clock);
+  const ours = new Set<string>();
+  const errors: unknown[] = [];
+  const pushes = [...paging.channels.keys()].map((channel): Push => {
+    const owed = alerts.filter(({ channels }) => channels.includes(channel));
+    return {
+      runId,
+      channel,
+      unfinished: new Set(owed.map(({ alert }) => alert.alertId)),
+      onAccepted: ({ alert }: Notice): void => void ours.add(alert.alertId),
+      onProgress: progress.ring,
+    };
+  });
+  for (const push of pushes.filter(({ unfinished }) => unfinished.size > 0)) {
+    paging.executor
+      .track((signal) => pushChannel(paging, push, signal))
+      .catch((error) => errors.push(error))
+      .finally(() => {
+        push.unfinished.clear();
+        progress.ring();
+      });
   }
-  return "failed";
-}
 
-/** For each alert, whether a send of ours was accepted. */
-function tryAll(paging: Paging, runId: string, channel: string, keys: readonly string[]): Map<string, Promise<boolean>> {
-  const settlers = new Map<string, (accepted: Promise<boolean> | boolean) => void>();
-  const tries = new Map(keys.map((key) => [key, new Promise<boolean>((resolve) => settlers.set(key, resolve))]));
-  const answer = (key: string, accepted: Promise<boolean> | boolean): void => {
-    settlers.get(key)?.(accepted);
-    settlers.delete(key);
-  };
-  const claiming = paging.executor.track((signal) => claimAll(paging, runId, channel, settlers, answer, signal));
-  claiming.finally(() => {
-    for (const key of settlers.keys()) answer(key, claiming.then(() => false));
-  }).catch(() => {});
-  return tries;
+  for (const alertIds = alerts.map(({ alert }) => alert.alertId); ; await progress.wait(Infinity)) {
+    const busy = alerts.filter(({ alert }) => pushes.some(({ unfinished }) => unfinished.has(alert.alertId)));
+    const delivered = await paging.runs.execute(runId, deliveredAmong(alertIds));
+    if (errors.length > 0) throw errors[0];
+    if (busy.some(({ alert, standing }) => standing === "over" || !delivered.has(alert.alertId))) continue;
+    return (alertId) => (!delivered.has(alertId) ? "failed" : ours.has(alertId) ? "delivered" : "suppressed");
+  }
 }
 
 /** A row that another sender holds is waited for: its try counts for us, and if its lease runs out we take over. */
-async function claimAll(
-  paging: Paging,
-  runId: string,
-  channel: string,
-  open: ReadonlyMap<string, unknown>,
-  answer: (key: string, accepted: Promise<boolean> | boolean) => void,
-  signal: AbortSignal,
-): Promise<void> {
+async function pushChannel(paging: Paging, push: Push, signal: AbortSignal): Promise<void> {
   const { executor, journal, runs, clock } = paging;
+  const { runId, channel, unfinished, onAccepted } = push;
   const lane = channelLane(paging, channel);
-  const attemptsBefore = new Map<string, number>();
-  const hasFailedMeanwhile = ({ key, attempts }: Pick<Leased, "key" | "attempts">): boolean =>
-    attempts > (attemptsBefore.get(key) ?? attempts);
+  const attemptsSeen = new Map<string, number>();
+  const hasFailedMeanwhile = ({ key, attempts }: Work): boolean => attempts > (attemptsSeen.get(key) ?? attempts);
 
   for (const pause = new Bell(clock); !signal.aborted; await pause.wait(LEASE_POLL_MS)) {
-    const only = { runId, keys: [...open.keys()] };
-    for (const batch of await executor.claim(lane, open.size, { horizonMs: NEVER_MS, only })) {
-      const rows = batch.filter((row) => !hasFailedMeanwhile(row));
-      const sending = executor.track((stop) => send(paging, channel, rows, { atOnce: true, signal: stop }));
-      for (const row of batch) {
-        if (hasFailedMeanwhile(row)) await runs.execute(runId, putBack(row, channel, row.dueMs));
-        answer(row.key, sending.then(({ tried, accepted }) => accepted && tried.some((each) => each.row === row && each.kind === "page")));
-      }
+    const only = { runId, keys: [...unfinished] };
+    const batches = await executor.claim(lane, unfinished.size, { horizonMs: NEVER_MS, only });
+    await Promise.all(
+      batches.map(async (rows) => {
+        const untried = rows.filter((row) => !hasFailedMeanwhile(row));
+        await Promise.all([
+          send(paging, channel, untried, { atOnce: true, signal, onAccepted }),
+          ...rows.filter(hasFailedMeanwhile).map((row) => runs.execute(runId, putBack(row, channel, row.dueMs))),
+        ]);
+        for (const { key } of rows) unfinished.delete(key);
+        push.onProgress();
+      }),
+    );
+
+    const others = await journal.listWork([...unfinished].map((key) => ({ runId, key })));
+    const held = others.filter((row) => row.lane === lane.name && !hasFailedMeanwhile(row));
+    if (held.length === 0) return;
+    unfinished.clear();
+    for (const { key, attempts } of held) {
+      unfinished.add(key);
+      attemptsSeen.set(key, attempts);
     }
-    if (open.size === 0) return;
-    const others = await journal.listWork([...open.keys()].map((key) => ({ runId, key })));
-    const held = new Map(others.filter((row) => row.lane === lane.name && !hasFailedMeanwhile(row)).map((row) => [row.key, row]));
-    for (const key of open.keys()) {
-      const row = held.get(key);
-      if (row) attemptsBefore.set(key, row.attempts);
-      else answer(key, false);
-    }
-    if (open.size === 0) return;
+    push.onProgress();
   }
+}
+
+function deliveredAmong(alertIds: readonly string[]): Command<Set<string>> {
+  return inspect(
+    ({ found }) => new Set(alertIds.filter((alertId) => found(deliveredIdentity(alertId))?.eventType === DELIVERED)),
+    alertIds.map(deliveredIdentity),
+  );
 }

@@ -11,6 +11,7 @@ import {
   type SendOutcome,
   sendLane,
 } from "../core/alerts/outbox.ts";
+import { deliveryTo } from "../core/alerts/page.ts";
 import { silencedUntil } from "../core/alerts/silences.ts";
 import { type Command, inspect } from "../core/command.ts";
 import { HEALTH_RUN } from "../core/names.ts";
@@ -20,10 +21,12 @@ import type { Channel, Notice, Notices } from "./channel.ts";
 import { type Paging, readSilences } from "./paging.ts";
 import { tryChannel } from "./try-channel.ts";
 
-export interface SendResult {
-  /** The rows that were tried. The others had nothing due and were put back. */
-  readonly tried: readonly { readonly row: Leased; readonly kind: NoticeKind }[];
-  readonly accepted: boolean;
+export interface SendOptions {
+  readonly signal: AbortSignal;
+  /** Skips backoff and the wait for a storm, but neither a silence nor the channel's request to be left alone. */
+  readonly atOnce?: boolean;
+  /** Hears of each accepted notice before it is recorded. */
+  onAccepted?(notice: Notice): void;
 }
 
 interface Parcel {
@@ -46,30 +49,28 @@ export function channelLane(paging: Paging, name: string): Lane {
     rowsPerCall: folds ? NOTICES_PER_MESSAGE : 1,
     leaseMs: timeoutMs + LEASE_MARGIN_MS,
     lookAheadMs: groupWaitMs,
-    async run(rows: readonly Leased[], signal: AbortSignal): Promise<Tally> {
-      const { tried, accepted } = await send(paging, name, rows, { atOnce: false, signal });
-      const count = (...kinds: NoticeKind[]): number => tried.filter(({ kind }) => kinds.includes(kind)).length;
-      return accepted ? { delivered: count("page", "reminder"), resolved: count("resolve") } : { failed: tried.length };
-    },
+    run: (rows: readonly Leased[], signal: AbortSignal): Promise<Tally> => send(paging, name, rows, { signal }),
   };
 }
 
 /**
  * Makes one try on a channel with what the leased rows owe it, records how that went, and frees every row. The send
- * comes before its record, so a crash between them repeats a page and never loses one. `atOnce` skips backoff and the
- * wait for a storm, but neither a silence nor the channel's own request to be left alone.
+ * comes before its record, so a crash between them repeats a page and never loses one.
  */
 export async function send(
   paging: Paging,
   name: string,
   rows: readonly Leased[],
-  { atOnce, signal }: { atOnce: boolean; signal: AbortSignal },
-): Promise<SendResult> {
+  { atOnce = false, signal, onAccepted }: SendOptions,
+): Promise<Tally> {
   const { runs, clock } = paging;
   const channel = paging.channels.get(name) as Channel;
   const [silences, heldUntilMs, ...found] = await Promise.all([
     readSilences(paging),
-    runs.execute(HEALTH_RUN, inspect(({ state, nowMs }) => heldUntil(state, name, nowMs))),
+    runs.execute(
+      HEALTH_RUN,
+      inspect(({ state, nowMs }) => heldUntil(state, name, nowMs)),
+    ),
     ...rows.map((row) => runs.execute(row.runId, parcelFor(row, name, paging.publicUrl))),
   ]);
   const nowMs = clock.nowMs();
@@ -81,16 +82,26 @@ export async function send(
 
   const free = (row: Leased): Promise<void> => runs.execute(row.runId, putBack(row, name, sendAtMs.get(row) ?? nowMs));
   const dueRows = new Set(due.map(({ row }) => row));
+  const notices = due.map(({ notice }) => notice);
   const [outcome] = await Promise.all([
-    due.length > 0 ? tryChannel(channel, due.map(({ notice }) => notice) as unknown as Notices, clock, signal) : undefined,
-    ...rows.filter((row) => !dueRows.has(row)).map((row) => free(row).catch(() => {})),
+    isNotEmpty(notices) ? tryChannel(channel, notices, clock, signal) : undefined,
+    // A row that cannot be freed comes back when its lease runs out. That must not keep a send from being recorded.
+    Promise.allSettled(rows.filter((row) => !dueRows.has(row)).map(free)),
   ]);
   if (!outcome || (!outcome.accepted && signal.aborted)) {
     await Promise.all([...dueRows].map(free));
-    return { tried: [], accepted: false };
+    return {};
   }
+  if (outcome.accepted) for (const notice of notices) onAccepted?.(notice);
   await record(paging, name, due, outcome);
-  return { tried: due.map(({ row, owed }) => ({ row, kind: owed.kind })), accepted: outcome.accepted };
+  const count = (...kinds: NoticeKind[]): number => notices.filter(({ kind }) => kinds.includes(kind)).length;
+  return outcome.accepted
+    ? { delivered: count("page", "reminder"), resolved: count("resolve") }
+    : { failed: due.length };
+}
+
+function isNotEmpty(notices: readonly Notice[]): notices is Notices {
+  return notices.length > 0;
 }
 
 function parcelFor(row: Leased, channel: string, publicUrl: string | undefined): Command<Parcel | undefined> {
@@ -107,6 +118,7 @@ function parcelFor(row: Leased, channel: string, publicUrl: string | undefined):
       labels: state.labels,
       detail: (isAboutReport && state.report?.detail) || "",
       clearedAtMs,
+      pagedAtMs: deliveryTo(page, channel).pagedAtMs,
       link: publicUrl && `${publicUrl}/#/runs/${encodeURIComponent(row.runId)}`,
     };
     return { row, owed, notice };
@@ -136,13 +148,22 @@ function plan(parcels: readonly Parcel[], conditions: Conditions): Map<Leased, n
 
   const ready = parcels
     .filter(({ row }) => (sendAtMs.get(row) ?? 0) <= nowMs)
-    .map(({ row, owed, notice }) => ({ row, group: `${owed.kind}:${notice.alert.condition}`, dueMs: Math.min(owed.dueMs, nowMs) }));
+    .map(({ row, owed, notice }) => ({
+      row,
+      group: `${owed.kind}:${notice.alert.condition}`,
+      dueMs: Math.min(owed.dueMs, nowMs),
+    }));
   const groupsAtMs = gather(ready, groupWaitMs);
   for (const { row, group } of ready) sendAtMs.set(row, groupsAtMs.get(group) as number);
   return sendAtMs;
 }
 
-async function record({ runs, log, random }: Paging, name: string, sent: readonly Parcel[], outcome: SendOutcome): Promise<void> {
+async function record(
+  { runs, log, random }: Paging,
+  name: string,
+  sent: readonly Parcel[],
+  outcome: SendOutcome,
+): Promise<void> {
   if (outcome.accepted) {
     const records = sent.map(({ row, owed }) => runs.execute(row.runId, recordAccepted(row, name, owed)));
     await Promise.all([...records, runs.execute(HEALTH_RUN, channelRecovered(name))]);
@@ -151,5 +172,7 @@ async function record({ runs, log, random }: Paging, name: string, sent: readonl
   log.warn({ channel: name, code: outcome.code, status: outcome.status, notices: sent.length }, "a send failed");
   const wasHealthPage = sent.every(({ row }) => row.runId === HEALTH_RUN);
   const retryAtMs = await runs.execute(HEALTH_RUN, channelFailed(name, outcome, { jitter: random(), wasHealthPage }));
-  await Promise.all(sent.map(({ row, owed }) => runs.execute(row.runId, recordFailed(row, name, owed, outcome, retryAtMs))));
+  await Promise.all(
+    sent.map(({ row, owed }) => runs.execute(row.runId, recordFailed(row, name, owed, outcome, retryAtMs))),
+  );
 }

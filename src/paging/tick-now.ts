@@ -8,14 +8,10 @@ export type TickOutcomes = Record<"delivered" | "suppressed" | "failed" | "refus
 /** Ticks a run for a caller, tries all that it owes at once, and says how each alert fared. */
 export async function tickNow(paging: Paging, runId: string): Promise<TickOutcomes> {
   const { alerts } = await tickRun(paging, runId);
-  const wanted = alerts.map(({ alert, channels }) => ({ alertId: alert.alertId, channels }));
-  const sends = sendNow(paging, runId, wanted);
-
+  const outcomeOf = await sendNow(paging, runId, alerts);
   const outcomes: TickOutcomes = { delivered: [], suppressed: [], failed: [], refused: [], silenced: [] };
   for (const { alert, standing } of alerts) {
-    const sending = sends.get(alert.alertId);
-    if (standing === "over") await sending;
-    else outcomes[standing === "owed" ? ((await sending) ?? "failed") : standing].push(alert);
+    if (standing !== "over") outcomes[standing === "owed" ? outcomeOf(alert.alertId) : standing].push(alert);
   }
   return outcomes;
 }

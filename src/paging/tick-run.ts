@@ -16,7 +16,10 @@ export async function tickRun(paging: Paging, runId: string, grace?: StartGrace)
   const { runs } = paging;
   const [silences, reported] = await Promise.all([
     readSilences(paging),
-    runs.execute(HEALTH_RUN, inspect(({ state }) => troublesOf(state, runId, RUN_TROUBLES))),
+    runs.execute(
+      HEALTH_RUN,
+      inspect(({ state }) => troublesOf(state, runId, RUN_TROUBLES)),
+    ),
   ]);
   try {
     const report = await runs.execute(runId, tick({ silences, reported, grace }));

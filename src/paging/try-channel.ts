@@ -3,7 +3,12 @@ import type { Clock } from "../runs/clock.ts";
 import type { Channel, Notices } from "./channel.ts";
 
 /** One try, cut off at the channel's timeout or when `stop` aborts. */
-export async function tryChannel(channel: Channel, notices: Notices, clock: Clock, stop?: AbortSignal): Promise<SendOutcome> {
+export async function tryChannel(
+  channel: Channel,
+  notices: Notices,
+  clock: Clock,
+  stop?: AbortSignal,
+): Promise<SendOutcome> {
   const limit = new AbortController();
   const abort = (): void => limit.abort();
   const cancel = clock.after(channel.timeoutMs, abort);

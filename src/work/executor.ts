@@ -78,7 +78,11 @@ export class Executor {
   }
 
   /** Leases up to `calls` calls' worth of rows, and splits them into those calls. */
-  async claim(lane: Lane, calls: number, narrow: Partial<Pick<Claim, "horizonMs" | "limit" | "only">> = {}): Promise<Leased[][]> {
+  async claim(
+    lane: Lane,
+    calls: number,
+    narrow: Partial<Pick<Claim, "horizonMs" | "limit" | "only">> = {},
+  ): Promise<Leased[][]> {
     if (this.#stopping.signal.aborted) return [];
     const nowMs = this.#store.clock.nowMs();
     const leaseUntilMs = nowMs + lane.leaseMs;
@@ -159,7 +163,8 @@ export class Executor {
   }
 
   async #occupySlot(lane: Lane, rows: readonly Leased[]): Promise<void> {
-    const count = (change: number): unknown => this.#busySlots.set(lane.name, (this.#busySlots.get(lane.name) ?? 0) + change);
+    const count = (change: number): unknown =>
+      this.#busySlots.set(lane.name, (this.#busySlots.get(lane.name) ?? 0) + change);
     count(1);
     await this.run(lane, rows);
     count(-1);

@@ -19,11 +19,12 @@ export function notice({
   labels = {},
   detail = "",
   clearedAtMs = kind === "resolve" ? NOW_MS : undefined,
+  pagedAtMs = undefined,
   link = undefined,
 } = {}) {
   const rule = { afterMs: 0, severity, owner, runbook, channels: [] };
   const alert = alertFor(runId, { condition, lineageId, sinceMs, summary }, rule);
-  return { kind, key: alert.alertId + KEY_ENDINGS[kind], alert, labels, detail, clearedAtMs, link };
+  return { kind, key: alert.alertId + KEY_ENDINGS[kind], alert, labels, detail, clearedAtMs, pagedAtMs, link };
 }
 
 /** A notice with `text` in every field that comes from outside. */

@@ -176,9 +176,10 @@ describe("alertmanager", () => {
     const endOf = async (fields, nowMs) =>
       Date.parse((await posted(notice(fields), { nowMs })).body[0].endsAt) - NOW_MS;
     expect(await endOf({ clearedAtMs: NOW_MS }, NOW_MS)).toBe(360_000);
-    expect(await endOf({ kind: "resolve" }, NOW_MS + 1)).toBe(360_000);
-    expect(await endOf({ kind: "resolve", runId: "other" }, NOW_MS + 1)).toBe(1);
-    expect(await endOf({ kind: "resolve" }, NOW_MS + 400_000)).toBe(400_000);
+    const late = { kind: "resolve", clearedAtMs: NOW_MS - 5, pagedAtMs: NOW_MS };
+    expect(await endOf(late, NOW_MS + 1)).toBe(360_000);
+    expect(await endOf({ ...late, pagedAtMs: NOW_MS - 10 }, NOW_MS + 1)).toBe(1);
+    expect(await endOf(late, NOW_MS + 400_000)).toBe(400_000);
   });
 });
 

@@ -54,7 +54,7 @@ test("a page that has already cleared reaches a receiver, and then resolves", as
   const receiver = await httpServer();
   const { deliver, firing } = await connect({ webhookUrl: receiver.origin }, { refresh: "500ms" });
   await deliver(notice({ sinceMs, clearedAtMs: sinceMs + 1000 }));
-  await deliver(notice({ sinceMs, clearedAtMs: sinceMs + 1000, kind: "resolve" }));
+  await deliver(notice({ sinceMs, clearedAtMs: sinceMs + 1000, pagedAtMs: Date.now(), kind: "resolve" }));
   expect(await firing()).toEqual(["job/7"]);
   await expect.poll(() => receiver.received.map(({ body }) => body.status), PATIENTLY).toEqual(["firing", "resolved"]);
 });

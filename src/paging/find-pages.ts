@@ -1,0 +1,68 @@
+import { sendLane } from "../core/alerts/outbox.ts";
+import { type ChannelDelivery, deliveryTo, type Page } from "../core/alerts/page.ts";
+import { hasLabels, type Labels } from "../core/run/labels.ts";
+import type { Work } from "../core/work.ts";
+import { PAGE_BYTES } from "../journal/bounds.ts";
+import type { PageQuery } from "../journal/journal.ts";
+import { breathe } from "../runs/clock.ts";
+import type { Store } from "../runs/store.ts";
+
+export interface PageFilter extends Omit<PageQuery, "limit"> {
+  readonly labels?: Labels;
+  /** Narrows it further, to what the caller may see. */
+  sees?(runId: string): boolean;
+}
+
+export interface ListedPage {
+  readonly page: Page;
+  readonly deliveries: readonly (ChannelDelivery & { readonly work: Work | undefined })[];
+}
+
+const ROWS_PER_READ = 500;
+
+/** Every matching page, newest first, with its size. */
+export async function* findPages(
+  { journal, clock }: Store,
+  { labels = {}, sees = () => true, ...query }: PageFilter,
+): AsyncGenerator<{ page: Page; bytes: number }> {
+  for (let { after } = query; ; await breathe(clock)) {
+    const rows = await journal.listPages({ ...query, after, limit: ROWS_PER_READ });
+    if (rows.length === 0) return;
+    after = rows.at(-1);
+    for (const { pageJson } of rows) {
+      const page: Page = JSON.parse(pageJson);
+      if (sees(page.alert.runId) && hasLabels(page.labels, labels)) yield { page, bytes: Buffer.byteLength(pageJson) };
+    }
+  }
+}
+
+/** One page of pages, each with what the outbox adds: attempts and the time of the next. */
+export async function listPages(
+  store: Store,
+  filter: PageFilter,
+  limit: number,
+): Promise<{ listed: ListedPage[]; hasMore: boolean }> {
+  const pages: Page[] = [];
+  let pageBytes = 0;
+  let hasMore = false;
+  for await (const { page, bytes } of findPages(store, filter)) {
+    pageBytes += bytes;
+    hasMore = pages.length === limit || (pages.length > 0 && pageBytes > PAGE_BYTES);
+    if (hasMore) break;
+    pages.push(page);
+  }
+  const rows = await store.journal.listWork(pages.map(({ alert }) => ({ runId: alert.runId, key: alert.alertId })));
+  const rowsByName = new Map(rows.map((row) => [`${row.key} ${row.lane}`, row]));
+  const configured = [...store.runs.policy.channels.keys()];
+
+  const listed = pages.map((page) => {
+    const workOn = (channel: string): Work | undefined =>
+      deliveryTo(page, channel).abandoned ? undefined : rowsByName.get(`${page.alert.alertId} ${sendLane(channel)}`);
+    const channels = new Set([...page.deliveries.map(({ channel }) => channel), ...configured.filter(workOn)]);
+    return {
+      page,
+      deliveries: [...channels].map((channel) => ({ ...deliveryTo(page, channel), work: workOn(channel) })),
+    };
+  });
+  return { listed, hasMore };
+}

@@ -1,0 +1,77 @@
+// What an operator does to many pages at once.
+import { rederive } from "../core/alerts/due.ts";
+import { acknowledge, redeliver } from "../core/alerts/operate.ts";
+import type { PageState } from "../core/alerts/page.ts";
+import type { Command } from "../core/command.ts";
+import type { Alert, Silence } from "../core/own-records.ts";
+import type { ExecuteOptions } from "../runs/runs.ts";
+import { findPages, type PageFilter } from "./find-pages.ts";
+import type { Paging } from "./paging.ts";
+import { tickNow } from "./tick-now.ts";
+
+const COMMANDS_AT_ONCE = 500;
+/** Past this many runs the scheduler sends the rest, so that a chat channel gets one message and not one a run. */
+const MAX_RUNS_TRIED_AT_ONCE = 10;
+
+export async function acknowledgePages(
+  paging: Paging,
+  filter: PageFilter,
+  actor: string,
+  options: ExecuteOptions,
+): Promise<number> {
+  const open = within(filter, ["refused", "silenced", "owed", "firing", "dead"]);
+  return (await forEachPage(paging, open, ({ alertId }) => acknowledge(alertId, actor), options)).length;
+}
+
+export async function redeliverPages(
+  paging: Paging,
+  filter: PageFilter,
+  options: ExecuteOptions,
+): Promise<{ redelivered: number; delivered: number }> {
+  const revived = await forEachPage(paging, within(filter, ["dead"]), ({ alertId }) => redeliver(alertId), options);
+  const runIds = [...new Set(revived.map(({ runId }) => runId))];
+  if (runIds.length > MAX_RUNS_TRIED_AT_ONCE) return { redelivered: revived.length, delivered: 0 };
+
+  await Promise.all(runIds.map((runId) => tickNow(paging, runId)));
+  const rows = await paging.journal.listWork(revived.map(({ runId, alertId }) => ({ runId, key: alertId })));
+  const failed = new Set(rows.filter(({ attempts }) => attempts > 0).map(({ key }) => key));
+  let delivered = 0;
+  for (const { alertId } of revived.filter((each) => !failed.has(each.alertId))) {
+    delivered += (await paging.journal.listPages({ alertId, states: ["firing", "resolved", "delivered"], limit: 1 }))
+      .length;
+  }
+  return { redelivered: revived.length, delivered };
+}
+
+/** Has a tick look again at the pages that an ended silence may have held. */
+export async function releasePages(paging: Paging, { runId, runPrefix }: Silence): Promise<void> {
+  const held = { runId: runId || undefined, runPrefix, states: ["silenced", "owed"] } as const;
+  await forEachPage(paging, held, () => rederive, {});
+}
+
+function within(filter: PageFilter, states: readonly PageState[]): PageFilter {
+  return { ...filter, states: states.filter((state) => filter.states?.includes(state) ?? true) };
+}
+
+/** Answers the alerts whose command said that it changed something. */
+async function forEachPage(
+  paging: Paging,
+  filter: PageFilter,
+  commandFor: (alert: Alert) => Command<unknown>,
+  options: ExecuteOptions,
+): Promise<Alert[]> {
+  const changed: Alert[] = [];
+  const batch: Alert[] = [];
+  const flush = async (): Promise<void> => {
+    const alerts = batch.splice(0);
+    const replies = await Promise.all(
+      alerts.map((alert) => paging.runs.execute(alert.runId, commandFor(alert), options)),
+    );
+    changed.push(...alerts.filter((_, index) => replies[index]));
+  };
+  for await (const { page } of findPages(paging, filter)) {
+    if (batch.push(page.alert) === COMMANDS_AT_ONCE) await flush();
+  }
+  await flush();
+  return changed;
+}

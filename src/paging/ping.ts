@@ -1,0 +1,33 @@
+import type { SendOutcome } from "../core/alerts/outbox.ts";
+import { silencedUntil } from "../core/alerts/silences.ts";
+import type { Chore } from "../work/lane.ts";
+import { findPages } from "./find-pages.ts";
+import { type Paging, readSilences } from "./paging.ts";
+
+const PING_TIMEOUT_MS = 10_000;
+
+/** A dead man's switch: the receiver raises the alarm when pings stop, which no fault of ours can prevent. */
+export function pingChore(paging: Paging, everyMs: number, ping: (signal: AbortSignal) => Promise<SendOutcome>): Chore {
+  return {
+    name: "health ping",
+    everyMs,
+    async run(stopping: AbortSignal): Promise<void> {
+      const overdue = await whatIsOverdue(paging);
+      if (overdue) return paging.log.warn({ overdue }, "the health ping is withheld");
+      const outcome = await ping(AbortSignal.any([stopping, AbortSignal.timeout(PING_TIMEOUT_MS)]));
+      if (!outcome.accepted) paging.log.warn({ code: outcome.code, status: outcome.status }, "the health ping failed");
+    },
+  };
+}
+
+async function whatIsOverdue(paging: Paging): Promise<string | undefined> {
+  const nowMs = paging.clock.nowMs();
+  const untilMs = nowMs - paging.runs.policy.troubleAfterMs;
+  for (const [lane, dueMs] of await paging.executor.nextDueMs()) if (dueMs < untilMs) return `work in lane ${lane}`;
+  const silences = await readSilences(paging);
+  for await (const { page } of findPages(paging, { states: ["owed"], untilMs })) {
+    const isLate = (page.owedAtMs ?? nowMs) < untilMs && !silencedUntil(silences, page.alert, page.labels, nowMs);
+    if (isLate) return `the page for ${page.alert.alertId}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,37 @@
+import type { StartGrace } from "../core/alerts/due.ts";
+import { forgetRemovedChannels } from "../core/alerts/health.ts";
+import { HEALTH_RUN } from "../core/names.ts";
+import { sweep } from "../runs/sweep.ts";
+import type { Chore, Lane } from "../work/lane.ts";
+import type { Paging } from "./paging.ts";
+import { channelLane } from "./send.ts";
+import { tickLane } from "./tick-run.ts";
+
+const SWEEP_EVERY_MS = 30_000;
+
+/** Ticks come first: they make the work of the other lanes. */
+export function pagingLanes(paging: Paging, grace: StartGrace): Lane[] {
+  return [tickLane(paging, grace), ...[...paging.channels.keys()].map((name) => channelLane(paging, name))];
+}
+
+/** `first` resolves when the first sweep has ended, for a caller that must not miss what it finds. */
+export function sweepChore(paging: Paging): Chore & { readonly first: Promise<void> } {
+  let isFirst = true;
+  let onEnd = (): void => {};
+  return {
+    name: "sweep",
+    everyMs: SWEEP_EVERY_MS,
+    first: new Promise((resolve) => {
+      onEnd = resolve;
+    }),
+    async run(signal: AbortSignal): Promise<void> {
+      try {
+        if (isFirst) await paging.runs.execute(HEALTH_RUN, forgetRemovedChannels);
+        await sweep(paging, isFirst, signal);
+        isFirst = false;
+      } finally {
+        onEnd();
+      }
+    },
+  };
+}
