@@ -1,0 +1,82 @@
+import { hash, timingSafeEqual } from "node:crypto";
+import { NO_META } from "../core/entry.ts";
+import { TurnboxError } from "../core/errors.ts";
+import { isServiceRun } from "../core/names.ts";
+
+export const ROLES = ["read", "send", "host", "tick", "admin"] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Token {
+  readonly name: string;
+  readonly token: string;
+  readonly roles: readonly Role[];
+  /** Empty: every run. */
+  readonly runPrefix: string;
+}
+
+export interface Caller extends Omit<Token, "token"> {
+  /** Recorded with each entry that the caller writes. */
+  readonly metaJson: string;
+}
+
+/** Who may make a call. `admin` always may. */
+export interface AccessRule {
+  readonly roles: readonly Role[];
+  /**
+   * What a token with a run prefix gets. "run": the call, if the run that it names is the token's. "narrowed": the
+   * call, which leaves other runs out. "fleet": nothing.
+   */
+  readonly scope: "run" | "narrowed" | "fleet";
+}
+
+const ANYONE: Caller = { name: "", roles: ["admin"], runPrefix: "", metaJson: NO_META };
+
+/** Turns an Authorization header into a caller. */
+export class Keyring {
+  readonly #keys: readonly { readonly digest: Buffer; readonly caller: Caller }[];
+
+  constructor(tokens: readonly Token[]) {
+    this.#keys = tokens.map(({ token, ...caller }) => ({
+      digest: digestOf(token),
+      caller: { ...caller, metaJson: JSON.stringify({ token: caller.name }) },
+    }));
+  }
+
+  /** Compares digests of equal length with every token's, so the time taken tells nothing about any of them. */
+  identify(authorization: string | undefined): Caller {
+    if (this.#keys.length === 0) return ANYONE;
+    const presented = digestOf(/^Bearer +(\S+) *$/i.exec(authorization ?? "")?.[1] ?? "");
+    const [key] = this.#keys.filter(({ digest }) => timingSafeEqual(digest, presented));
+    if (!key) throw new TurnboxError("token_invalid", 'send a known token as "Authorization: Bearer …"');
+    return key.caller;
+  }
+}
+
+export function checkRole(caller: Caller, { roles, scope }: AccessRule): void {
+  if (!caller.roles.some((role) => role === "admin" || roles.includes(role))) {
+    throw new TurnboxError("access_denied", `this call needs the role ${[...roles, "admin"].join(" or ")}`);
+  }
+  if (scope === "fleet" && caller.runPrefix !== "") {
+    throw new TurnboxError("access_denied", "this call spans all runs, and the token has a run prefix");
+  }
+}
+
+/** The service's own runs speak of all others, so a prefix such as "t" does not reach them by accident. */
+export function sees({ runPrefix }: Caller, runId: string): boolean {
+  return runPrefix === "" || (runId.startsWith(runPrefix) && (!isServiceRun(runId) || isServiceRun(runPrefix)));
+}
+
+export function checkRun(caller: Caller, runId: string, path: string = "run_id"): void {
+  if (!sees(caller, runId)) throw new TurnboxError("access_denied", "is outside the token's run prefix", { path });
+}
+
+/** The prefix that both the request and the token allow. */
+export function narrowPrefix(caller: Caller, prefix: string, path: string): string {
+  if (caller.runPrefix.startsWith(prefix)) return caller.runPrefix;
+  checkRun(caller, prefix, path);
+  return prefix;
+}
+
+function digestOf(token: string): Buffer {
+  return hash("sha256", token, "buffer");
+}

@@ -1,0 +1,162 @@
+import { randomUUID } from "node:crypto";
+import type { AlertFilter, AlertService } from "../../gen/ts/turnbox/v1/alert_service_pb.ts";
+import { raisedAlerts, watchedConditions } from "../core/alerts/alert.ts";
+import { describeFailure, heldUntil } from "../core/alerts/health.ts";
+import type { PageState } from "../core/alerts/page.ts";
+import { createSilence, expireSilence } from "../core/alerts/silences.ts";
+import { inspect } from "../core/command.ts";
+import { invalid, TurnboxError } from "../core/errors.ts";
+import { checkName, HEALTH_RUN, SILENCES_RUN } from "../core/names.ts";
+import type { Silence } from "../core/own-records.ts";
+import { listPages, type PageFilter } from "../paging/find-pages.ts";
+import { acknowledgePages, redeliverPages, releasePages } from "../paging/operate.ts";
+import { type Paging, readSilences } from "../paging/paging.ts";
+import { tickNow } from "../paging/tick-now.ts";
+import { runDue } from "../work/run-due.ts";
+import { type Caller, checkRun, narrowPrefix, sees } from "./access.ts";
+import type { Handlers } from "./handlers.ts";
+import { ALERT_STATES, toWireAlert, toWireAlertStatus, toWireCondition, toWireSilence } from "./wire/alerts.ts";
+import { fromInt64, toInt64 } from "./wire/scalars.ts";
+
+export interface Alerting extends Paging {
+  /** Resolves once the work table reflects the policy in force. */
+  readonly swept: Promise<void>;
+}
+
+const DEFAULT_DUE_LIMIT = 1000;
+const DEFAULT_LIST_LIMIT = 100;
+const MAX_LISTED_ERRORS = 100;
+const PAGE_TOKEN = /^(-?\d{1,16}) ([!-~]+)$/;
+
+export function alertHandlers(current: () => Alerting): Handlers<typeof AlertService> {
+  return {
+    async tick({ runId }) {
+      const outcomes = Object.entries(await tickNow(current(), runId));
+      return Object.fromEntries(outcomes.map(([outcome, alerts]) => [outcome, alerts.map(toWireAlert)]));
+    },
+
+    preview({ runId, nowMs: askedMs }) {
+      const look = inspect(({ state, policy, nowMs }) => ({
+        open: watchedConditions(state, policy).map(toWireCondition),
+        alerts: raisedAlerts(state, policy, fromInt64(askedMs) ?? nowMs).map(toWireAlert),
+      }));
+      return current().runs.execute(runId, look);
+    },
+
+    async tickDue({ limit }) {
+      const { executor, clock, swept } = current();
+      await swept;
+      const counts: Record<string, number> = {};
+      const errors: { runId: string; message: string }[] = [];
+      for (const outcome of await runDue(executor, clock, limit || DEFAULT_DUE_LIMIT)) {
+        if ("error" in outcome) errors.push({ runId: outcome.runId, message: messageOf(outcome.error) });
+        else for (const [name, count] of Object.entries(outcome.tally)) counts[name] = (counts[name] ?? 0) + count;
+      }
+      const due = [...(await executor.nextDueMs()).values()];
+      const nextDueMs = due.length > 0 ? Math.min(...due) : undefined;
+      const hasMore = nextDueMs !== undefined && nextDueMs <= clock.nowMs();
+      return { counts, errors: errors.slice(0, MAX_LISTED_ERRORS), hasMore, nextDueMs: toInt64(nextDueMs) };
+    },
+
+    async listAlerts({ filter, limit, pageToken }, { caller }) {
+      const query = { ...fromWireFilter(filter, caller), after: fromPageToken(pageToken) };
+      const { listed, hasMore } = await listPages(current(), query, limit || DEFAULT_LIST_LIMIT);
+      const last = hasMore ? listed.at(-1)?.page : undefined;
+      return {
+        alerts: listed.map(toWireAlertStatus),
+        nextPageToken: last && `${last.raisedAtMs} ${last.alert.alertId}`,
+      };
+    },
+
+    async acknowledge({ filter, actor }, call) {
+      checkName(actor, "actor");
+      const { caller } = call;
+      return {
+        acknowledged: await acknowledgePages(current(), fromWireFilter(filter, caller), actor || caller.name, call),
+      };
+    },
+
+    redeliver({ filter }, call) {
+      return redeliverPages(current(), fromWireFilter(filter, call.caller), call);
+    },
+
+    async createSilence({ runId, runPrefix, labels, condition, actor, comment, durationMs }, call) {
+      const { caller } = call;
+      if (runId !== "") checkRun(caller, runId);
+      const wanted = {
+        id: randomUUID(),
+        runId,
+        runPrefix: narrowPrefix(caller, runPrefix, "run_prefix"),
+        labels,
+        condition,
+        actor: actor || caller.name,
+        comment,
+      };
+      const silence = await current().runs.execute(SILENCES_RUN, createSilence(wanted, Number(durationMs)), call);
+      return { silence: toWireSilence(silence) };
+    },
+
+    async listSilences(_, { caller }) {
+      const silences = await readSilences(current());
+      return { silences: silences.filter((silence) => isWithinPrefix(silence, caller)).map(toWireSilence) };
+    },
+
+    async expireSilence({ id }, call) {
+      const command = expireSilence(id, (silence) => isWithinPrefix(silence, call.caller));
+      const ended = await current().runs.execute(SILENCES_RUN, command, call);
+      if (ended) await releasePages(current(), ended);
+      return { expired: ended !== undefined };
+    },
+
+    listChannels() {
+      const { runs, channels } = current();
+      const look = inspect(({ state, nowMs }) => ({
+        channels: [...channels].map(([name, { type }]) => {
+          const failure = state.failingChannels.get(name);
+          return {
+            name,
+            type,
+            failingSinceMs: toInt64(failure?.sinceMs),
+            lastFailure: failure && describeFailure(failure),
+            retryAtMs: toInt64(failure?.retryAtMs),
+            heldUntilMs: toInt64(heldUntil(state, name, nowMs)),
+          };
+        }),
+      }));
+      return runs.execute(HEALTH_RUN, look);
+    },
+  };
+}
+
+function fromWireFilter(filter: AlertFilter | undefined, caller: Caller): PageFilter {
+  const { runId = "", runPrefix = "", alertId = "", labels, states = [], fromMs, untilMs } = filter ?? {};
+  checkName(runId, "filter.run_id");
+  checkName(runPrefix, "filter.run_prefix");
+  if (!/^[!-~]*$/.test(alertId)) throw invalid("filter.alert_id", "is not the id of an alert");
+  if (runId !== "") checkRun(caller, runId, "filter.run_id");
+  return {
+    runId: runId || undefined,
+    runPrefix: narrowPrefix(caller, runPrefix, "filter.run_prefix") || undefined,
+    alertId: alertId || undefined,
+    labels,
+    states: states.length > 0 ? states.map((state) => ALERT_STATES.fromWire(state) as PageState) : undefined,
+    fromMs: fromInt64(fromMs),
+    untilMs: fromInt64(untilMs),
+    sees: (each: string): boolean => sees(caller, each),
+  };
+}
+
+function fromPageToken(token: string): PageFilter["after"] {
+  if (token === "") return undefined;
+  const [, raisedAtMs, alertId] = PAGE_TOKEN.exec(token) ?? [];
+  if (!alertId) throw invalid("page_token", "is not one that ListAlerts gave");
+  return { raisedAtMs: Number(raisedAtMs), alertId };
+}
+
+function isWithinPrefix({ runId, runPrefix }: Silence, caller: Caller): boolean {
+  return sees(caller, runId || runPrefix);
+}
+
+function messageOf(error: unknown): string {
+  return error instanceof TurnboxError ? error.message : "internal: the server's log has the cause";
+}

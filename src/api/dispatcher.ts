@@ -1,0 +1,80 @@
+import type { Message } from "@bufbuild/protobuf";
+import { pathToString } from "@bufbuild/protobuf/reflect";
+import { createValidator } from "@bufbuild/protovalidate";
+import { Code, ConnectError } from "@connectrpc/connect";
+import { invalid, TurnboxError } from "../core/errors.ts";
+import { checkId } from "../core/names.ts";
+import type { Log } from "../runs/log.ts";
+import { checkRun } from "./access.ts";
+import type { Arrival, Call, Gate } from "./gate.ts";
+import type { Reply, Rpc } from "./handlers.ts";
+import type { Metrics } from "./metrics.ts";
+import { toConnectError } from "./wire/errors.ts";
+
+/** Carries a request from either listener through the gate and validation to its handler. It throws only ConnectError. */
+export class Dispatcher {
+  readonly #gate: Gate;
+  readonly #metrics: Metrics;
+  readonly #log: Log;
+  readonly #validator = createValidator({ failFast: true });
+
+  constructor(gate: Gate, metrics: Metrics, log: Log) {
+    this.#gate = gate;
+    this.#metrics = metrics;
+    this.#log = log;
+  }
+
+  /** `decode` runs only once the caller is let in. */
+  async unary(rpc: Rpc, decode: () => Message, arrival: Arrival): Promise<Reply> {
+    const startedMs = performance.now();
+    let call: Call | undefined;
+    try {
+      call = this.#gate.enter(rpc.rule, arrival);
+      const reply = await (rpc.handle(this.#checked(rpc, decode(), call), call) as Promise<Reply>);
+      this.#metrics.countCall(rpc.method.name, "ok", performance.now() - startedMs);
+      return reply;
+    } catch (error) {
+      throw this.failed(rpc.method.name, error);
+    } finally {
+      call?.end();
+    }
+  }
+
+  async *stream(rpc: Rpc, decode: () => Message, arrival: Arrival): AsyncGenerator<Reply> {
+    let call: Call | undefined;
+    try {
+      call = this.#gate.enter(rpc.rule, arrival);
+      yield* rpc.handle(this.#checked(rpc, decode(), call), call) as AsyncIterable<Reply>;
+    } catch (error) {
+      throw this.failed(rpc.method.name, error);
+    } finally {
+      call?.end();
+    }
+  }
+
+  /** Counts a failure and words it for the caller. An unexpected one is logged, and says nothing of its cause. */
+  failed(name: string, error: unknown): ConnectError {
+    if (error instanceof Error && error.name === "AbortError") {
+      this.#metrics.countCall(name, "cancelled");
+      return new ConnectError("the call was cancelled", Code.Canceled);
+    }
+    const known =
+      error instanceof TurnboxError ? error : new TurnboxError("internal", "the server's log has the cause");
+    if (known !== error) this.#log.error({ err: error, call: name }, "a call failed");
+    this.#metrics.countCall(name, known.code);
+    return toConnectError(known);
+  }
+
+  #checked({ method, rule }: Rpc, request: Message, { caller }: Call): Message {
+    if (rule.scope === "run") {
+      const { runId } = request as Message & { runId: string };
+      checkId(runId, "run_id");
+      checkRun(caller, runId);
+    }
+    const result = this.#validator.validate(method.input, request);
+    if (result.kind === "error") throw result.error;
+    const [violation] = result.violations ?? [];
+    if (violation) throw invalid(pathToString(violation.field), violation.message.replace(/^value /, ""));
+    return request;
+  }
+}

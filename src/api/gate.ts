@@ -1,0 +1,142 @@
+import { TurnboxError } from "../core/errors.ts";
+import type { Store } from "../runs/store.ts";
+import { type AccessRule, type Caller, checkRole, Keyring, type Token } from "./access.ts";
+
+export interface Limits {
+  readonly streams: number;
+  readonly waitingDrains: number;
+  readonly queuedCommands: number;
+  /** For each token, with a burst of one second's worth. */
+  readonly requestsPerSecond: number;
+}
+
+export type LongCall = "streams" | "waitingDrains";
+
+/** What a listener knows of a request before its body matters. */
+export interface Arrival {
+  readonly authorization: string | undefined;
+  /** Calls the listener if the client goes away, or has already. */
+  onCancel(listener: () => void): void;
+}
+
+export function arrivalOf(authorization: string | undefined, gone: AbortSignal): Arrival {
+  return {
+    authorization,
+    onCancel: (listener: () => void): void => (gone.aborted ? listener() : gone.addEventListener("abort", listener)),
+  };
+}
+
+/** A request that has passed the gate. Whoever let it in calls `end` when it is over. */
+export interface Call {
+  readonly caller: Caller;
+  readonly metaJson: string;
+  /** Takes one of the places for long calls. The signal aborts when the call ends, is cancelled or must stop. */
+  hold(kind: LongCall): AbortSignal;
+  end(): void;
+}
+
+interface Hold {
+  readonly controller: AbortController;
+  /** Throws if the call would no longer be let in. */
+  recheck(): void;
+}
+
+/** The one place that decides whether a request is served: on either listener, as an RPC or on a plain HTTP route. */
+export class Gate {
+  readonly #store: Pick<Store, "runs" | "clock">;
+  readonly #holds: Record<LongCall, Set<Hold>> = { streams: new Set(), waitingDrains: new Set() };
+  readonly #budgets = new Map<string, { left: number; atMs: number }>();
+  #keyring: Keyring;
+  #limits: Limits;
+  #isStopping = false;
+
+  constructor(store: Pick<Store, "runs" | "clock">, tokens: readonly Token[], limits: Limits) {
+    this.#store = store;
+    this.#keyring = new Keyring(tokens);
+    this.#limits = limits;
+  }
+
+  get isStopping(): boolean {
+    return this.#isStopping;
+  }
+
+  held(kind: LongCall): number {
+    return this.#holds[kind].size;
+  }
+
+  /** A long call whose token has lost its rights ends here and now. */
+  reconfigure(tokens: readonly Token[], limits: Limits): void {
+    this.#keyring = new Keyring(tokens);
+    this.#limits = limits;
+    this.#recheckHolds();
+  }
+
+  stop(): void {
+    this.#isStopping = true;
+    this.#recheckHolds();
+  }
+
+  enter(rule: AccessRule, arrival: Arrival): Call {
+    const caller = this.#authorize(rule, arrival);
+    this.#spendBudget(caller);
+    if (this.#store.runs.queued >= this.#limits.queuedCommands) throw overloaded("queuedCommands");
+
+    let controller: AbortController | undefined;
+    const recheck = (): void => {
+      if (this.#authorize(rule, arrival).runPrefix === caller.runPrefix) return;
+      throw new TurnboxError("notification_unavailable", "the token's run prefix has changed; call again");
+    };
+    return {
+      caller,
+      metaJson: caller.metaJson,
+      hold: (kind: LongCall): AbortSignal => {
+        controller ??= this.#hold(kind, arrival, recheck);
+        return controller.signal;
+      },
+      end: (): void => controller?.abort(),
+    };
+  }
+
+  #authorize(rule: AccessRule, { authorization }: Arrival): Caller {
+    if (this.#isStopping) throw new TurnboxError("notification_unavailable", "the server is stopping; retry");
+    const caller = this.#keyring.identify(authorization);
+    checkRole(caller, rule);
+    return caller;
+  }
+
+  #spendBudget({ name }: Caller): void {
+    const { requestsPerSecond } = this.#limits;
+    const atMs = this.#store.clock.nowMs();
+    const budget = this.#budgets.get(name) ?? { left: requestsPerSecond, atMs };
+    const earned = (Math.max(atMs - budget.atMs, 0) * requestsPerSecond) / 1000;
+    const left = Math.min(budget.left + earned, requestsPerSecond);
+    if (left < 1) throw overloaded("requestsPerSecond");
+    this.#budgets.set(name, { left: left - 1, atMs });
+  }
+
+  #hold(kind: LongCall, arrival: Arrival, recheck: () => void): AbortController {
+    recheck();
+    const holds = this.#holds[kind];
+    if (holds.size >= this.#limits[kind]) throw overloaded(kind);
+    const hold = { controller: new AbortController(), recheck };
+    holds.add(hold);
+    // A generator that is stuck behind a client that has left never reaches its `finally`, so this hangs on the signal.
+    hold.controller.signal.addEventListener("abort", () => holds.delete(hold));
+    arrival.onCancel(() => hold.controller.abort());
+    return hold.controller;
+  }
+
+  #recheckHolds(): void {
+    for (const { controller, recheck } of Object.values(this.#holds).flatMap((holds) => [...holds])) {
+      try {
+        recheck();
+      } catch (error) {
+        controller.abort(error);
+      }
+    }
+  }
+}
+
+function overloaded(limit: keyof Limits): TurnboxError {
+  return new TurnboxError("overloaded", `the server is at limits.${limit}; retry later`);
+}

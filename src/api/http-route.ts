@@ -1,0 +1,25 @@
+import type { IncomingMessage, OutgoingHttpHeaders } from "node:http";
+import type { AccessRule } from "./access.ts";
+import type { Call } from "./gate.ts";
+
+export interface HttpRequest {
+  readonly query: URLSearchParams;
+  readonly headers: IncomingMessage["headers"];
+  readonly body: AsyncIterable<Buffer>;
+}
+
+export interface HttpReply {
+  readonly status?: number;
+  readonly headers: OutgoingHttpHeaders;
+  readonly body: string | Buffer;
+}
+
+/** A plain HTTP route. It is either open to all or passes the gate; a handler with scope "run" calls `checkRun`. */
+export type HttpRoute = { readonly method: "GET" | "POST"; readonly path: string } & (
+  | { readonly rule: "open"; handle(request: HttpRequest): Promise<HttpReply> }
+  | { readonly rule: AccessRule; handle(request: HttpRequest, call: Call): Promise<HttpReply> }
+);
+
+export function textReply(status: number, text: string): HttpReply {
+  return { status, headers: { "content-type": "text/plain; charset=utf-8" }, body: `${text}\n` };
+}

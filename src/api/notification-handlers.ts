@@ -1,0 +1,147 @@
+import type { MessageInitShape as Init } from "@bufbuild/protobuf";
+import type {
+  AdmitRequest,
+  AdmitResponseSchema,
+  AdmitResultSchema,
+  NotificationService,
+  PendingResponseSchema,
+} from "../../gen/ts/turnbox/v1/notification_service_pb.ts";
+import { invalid, TurnboxError } from "../core/errors.ts";
+import { checkName, checkWritableRun } from "../core/names.ts";
+import { admit } from "../core/queue/admit.ts";
+import { withdraw } from "../core/queue/withdraw.ts";
+import { drainBoundary, drainOrWait } from "../runs/drain-boundary.ts";
+import { listDrains, readHistory } from "../runs/notifications.ts";
+import { type PendingQuery, type PendingState, readPending, replayPending, watchPending } from "../runs/pending.ts";
+import type { Store } from "../runs/store.ts";
+import { checkRun } from "./access.ts";
+import type { Call } from "./gate.ts";
+import type { Handlers } from "./handlers.ts";
+import type { Metrics } from "./metrics.ts";
+import { toFailure } from "./wire/errors.ts";
+import { DECISIONS, FATES, fromWireNotification, toWireNotification } from "./wire/notifications.ts";
+import { fromInt64, fromSeq, toInt64, toSeq } from "./wire/scalars.ts";
+
+export function notificationHandlers(store: Store, metrics: Metrics): Handlers<typeof NotificationService> {
+  async function admitOne(
+    { runId, notification }: AdmitRequest,
+    call: Call,
+  ): Promise<Init<typeof AdmitResponseSchema>> {
+    checkWritableRun(runId);
+    const candidate = fromWireNotification(runId, notification);
+    const { decision, seq, duplicate } = await store.runs.execute(runId, admit(candidate), call);
+    if (decision === "rejected-full") metrics.countRejectedFull();
+    return {
+      notificationId: candidate.notification.id,
+      decision: DECISIONS.toWire(decision),
+      seq: toInt64(seq),
+      duplicate,
+    };
+  }
+
+  async function admitInBatch(request: AdmitRequest, call: Call): Promise<Init<typeof AdmitResultSchema>> {
+    try {
+      checkRun(call.caller, request.runId);
+      return { outcome: { case: "receipt", value: await admitOne(request, call) } };
+    } catch (error) {
+      if (!(error instanceof TurnboxError)) throw error;
+      return { outcome: { case: "error", value: toFailure(error) } };
+    }
+  }
+
+  function toWireState({ items, seq, hasMore }: PendingState): Omit<Init<typeof PendingResponseSchema>, "$typeName"> {
+    return {
+      items: items.map((item) => ({ notification: toWireNotification(item.notification), seq: BigInt(item.seq) })),
+      seq: toSeq(seq),
+      capacity: store.runs.policy.queue.capacity,
+      hasMore,
+    };
+  }
+
+  return {
+    admit: admitOne,
+
+    async admitBatch({ admissions }, call) {
+      return { results: await Promise.all(admissions.map((request) => admitInBatch(request, call))) };
+    },
+
+    async drain({ runId, waitMs, ...request }, call) {
+      checkWritableRun(runId);
+      if (waitMs > 0 && request.cutoffSeq !== undefined)
+        throw invalid("wait_ms", "cannot be set together with cutoff_seq");
+      const boundary = {
+        lineageId: request.targetLineageId || runId,
+        boundary: request.boundary,
+        wouldIdle: request.wouldIdle,
+        cutoffSeq: fromInt64(request.cutoffSeq),
+        maxPayloadBytes: request.maxPayloadBytes || undefined,
+      };
+      const { notifications, seq, duplicate, pendingCount } = await (waitMs > 0
+        ? drainOrWait(store, runId, boundary, waitMs, { metaJson: call.metaJson, signal: call.hold("waitingDrains") })
+        : drainBoundary(store, runId, boundary, call));
+      return {
+        notifications: notifications.map(toWireNotification),
+        boundary: request.boundary,
+        duplicate,
+        seq: BigInt(seq),
+        pendingCount,
+      };
+    },
+
+    async pending(request) {
+      return toWireState(await readPending(store, queryOf(request), fromSeq(request.afterSeq)));
+    },
+
+    async *watchPending({ replay, afterSeq, ...request }, call) {
+      if (!replay && afterSeq !== undefined) throw invalid("after_seq", "needs replay");
+      const query = queryOf(request);
+      const signal = call.hold("streams");
+      const states = replay
+        ? replayPending(store, query, fromSeq(afterSeq), signal)
+        : watchPending(store, query, signal);
+      for await (const state of states) yield toWireState(state);
+    },
+
+    async withdraw({ runId, notificationId }, call) {
+      checkWritableRun(runId);
+      for (;;) {
+        if (await store.runs.execute(runId, withdraw(notificationId), call)) return { fate: FATES.toWire("withdrawn") };
+        const { fate } = (await readHistory(store, runId, notificationId)).fate;
+        // Pending here means that it was admitted between the two looks.
+        if (fate !== "pending") return { fate: FATES.toWire(fate) };
+      }
+    },
+
+    async getNotification({ runId, notificationId }) {
+      const { notification, fate, seq, fateSeq } = await readHistory(store, runId, notificationId);
+      return {
+        ...fate,
+        fate: FATES.toWire(fate.fate),
+        notification: toWireNotification(notification),
+        seq: BigInt(seq),
+        fateSeq: toInt64(fateSeq),
+      };
+    },
+
+    async listDrains(request) {
+      const { runId, lineageId } = queryOf(request);
+      const { drains, hasMore, nextAfterSeq } = await listDrains(store, runId, lineageId, fromSeq(request.afterSeq));
+      return {
+        drains: drains.map(({ targetLineageId, boundary, notifications, seq, emittedAtMs }) => ({
+          targetLineageId,
+          boundary,
+          notifications: notifications.map(toWireNotification),
+          seq: BigInt(seq),
+          emittedAtMs: BigInt(emittedAtMs),
+        })),
+        hasMore,
+        nextAfterSeq: toSeq(nextAfterSeq),
+      };
+    },
+  };
+}
+
+function queryOf({ runId, targetLineageId }: { runId: string; targetLineageId: string }): PendingQuery {
+  checkName(targetLineageId, "target_lineage_id");
+  return { runId, lineageId: targetLineageId || undefined };
+}

@@ -1,0 +1,25 @@
+import { HEALTH_RUN } from "../core/names.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { Gate } from "./gate.ts";
+import { type HttpReply, type HttpRoute, textReply } from "./http-route.ts";
+import type { Metrics } from "./metrics.ts";
+
+export function operationRoutes(journal: Journal, gate: Gate, metrics: Metrics): HttpRoute[] {
+  async function readiness(): Promise<HttpReply> {
+    if (gate.isStopping) return textReply(503, "stopping");
+    return journal.heads([HEALTH_RUN]).then(
+      () => textReply(200, "ready"),
+      () => textReply(503, "the journal does not answer"),
+    );
+  }
+
+  async function scrape(): Promise<HttpReply> {
+    return { headers: { "content-type": metrics.contentType }, body: await metrics.render() };
+  }
+
+  return [
+    { method: "GET", path: "/healthz", rule: "open", handle: async (): Promise<HttpReply> => textReply(200, "alive") },
+    { method: "GET", path: "/readyz", rule: "open", handle: readiness },
+    { method: "GET", path: "/metrics", rule: { roles: ["read"], scope: "fleet" }, handle: scrape },
+  ];
+}

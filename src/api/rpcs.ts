@@ -1,0 +1,64 @@
+import { AlertService } from "../../gen/ts/turnbox/v1/alert_service_pb.ts";
+import { JournalService } from "../../gen/ts/turnbox/v1/journal_service_pb.ts";
+import { NotificationService } from "../../gen/ts/turnbox/v1/notification_service_pb.ts";
+import { RunService } from "../../gen/ts/turnbox/v1/run_service_pb.ts";
+import type { Store } from "../runs/store.ts";
+import type { AccessRule, Role } from "./access.ts";
+import { type Alerting, alertHandlers } from "./alert-handlers.ts";
+import { type Rpc, rpcsOf } from "./handlers.ts";
+import { journalHandlers } from "./journal-handlers.ts";
+import type { Metrics } from "./metrics.ts";
+import { notificationHandlers } from "./notification-handlers.ts";
+import { runHandlers } from "./run-handlers.ts";
+
+const run = (...roles: Role[]): AccessRule => ({ roles, scope: "run" });
+const narrowed = (...roles: Role[]): AccessRule => ({ roles, scope: "narrowed" });
+const fleet = (...roles: Role[]): AccessRule => ({ roles, scope: "fleet" });
+
+/** Every RPC, and who besides `admin` may call it. `alerting` gives the one for the config in force. */
+export function allRpcs(store: Store, metrics: Metrics, alerting: () => Alerting): Rpc[] {
+  return [
+    ...rpcsOf(
+      NotificationService,
+      {
+        admit: run("send"),
+        admitBatch: narrowed("send"),
+        withdraw: run("send"),
+        drain: run("host"),
+        pending: run("read", "host"),
+        watchPending: run("read", "host"),
+        getNotification: run("read", "host"),
+        listDrains: run("read", "host"),
+      },
+      notificationHandlers(store, metrics),
+    ),
+    ...rpcsOf(JournalService, { append: run("host"), read: run("read", "host") }, journalHandlers(store)),
+    ...rpcsOf(
+      RunService,
+      {
+        reportStatus: run("host"),
+        closeRun: run("host"),
+        getRun: run("read", "host"),
+        listRuns: narrowed("read", "host"),
+        watchRuns: narrowed("read", "host"),
+      },
+      runHandlers(store),
+    ),
+    ...rpcsOf(
+      AlertService,
+      {
+        tick: run("tick"),
+        tickDue: fleet("tick"),
+        preview: run("read", "host"),
+        listAlerts: narrowed("read"),
+        listSilences: narrowed("read"),
+        listChannels: narrowed("read"),
+        acknowledge: narrowed(),
+        redeliver: narrowed(),
+        createSilence: narrowed(),
+        expireSilence: narrowed(),
+      },
+      alertHandlers(alerting),
+    ),
+  ];
+}

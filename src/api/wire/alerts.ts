@@ -1,0 +1,57 @@
+import type { MessageInitShape as Init } from "@bufbuild/protobuf";
+import * as wire from "../../../gen/ts/turnbox/v1/alert_service_pb.ts";
+import { Severity } from "../../../gen/ts/turnbox/v1/records_pb.ts";
+import { stateOf } from "../../core/alerts/page.ts";
+import type { Alert, Silence } from "../../core/own-records.ts";
+import type { DueCondition } from "../../core/run/summary.ts";
+import type { ListedPage } from "../../paging/find-pages.ts";
+import { EnumMap, toInt64 } from "./scalars.ts";
+
+export const SEVERITIES = new EnumMap({ info: Severity.INFO, warning: Severity.WARNING, critical: Severity.CRITICAL });
+
+export const ALERT_STATES = new EnumMap({
+  refused: wire.AlertState.REFUSED,
+  silenced: wire.AlertState.SILENCED,
+  owed: wire.AlertState.OWED,
+  firing: wire.AlertState.FIRING,
+  resolved: wire.AlertState.RESOLVED,
+  dead: wire.AlertState.DEAD,
+  "cleared-while-refused": wire.AlertState.CLEARED_WHILE_REFUSED,
+  "cleared-while-silenced": wire.AlertState.CLEARED_WHILE_SILENCED,
+  waived: wire.AlertState.WAIVED,
+  delivered: wire.AlertState.DELIVERED,
+  dismissed: wire.AlertState.DISMISSED,
+});
+
+export function toWireAlert({ since, firedAt, severity, ...alert }: Alert): Init<typeof wire.AlertSchema> {
+  return { ...alert, sinceMs: BigInt(since), firedAtMs: BigInt(firedAt), severity: SEVERITIES.toWire(severity) };
+}
+
+export function toWireCondition(open: DueCondition): Init<typeof wire.OpenConditionSchema> {
+  const { condition, lineageId, sinceMs, dueMs } = open;
+  return { condition, lineageId, sinceMs: BigInt(sinceMs), dueMs: BigInt(dueMs) };
+}
+
+export function toWireAlertStatus({ page, deliveries }: ListedPage): Init<typeof wire.AlertStatusSchema> {
+  return {
+    alert: toWireAlert(page.alert),
+    state: ALERT_STATES.toWire(stateOf(page)),
+    labels: page.labels,
+    raisedAtMs: BigInt(page.raisedAtMs),
+    clearedAtMs: toInt64(page.clearedAtMs),
+    acknowledgedAtMs: toInt64(page.acknowledged?.atMs),
+    acknowledgedBy: page.acknowledged?.actor,
+    deliveries: deliveries.map(({ channel, pagedAtMs, resolvedAtMs, abandoned, work }) => ({
+      channel,
+      pagedAtMs: toInt64(pagedAtMs),
+      resolvedAtMs: toInt64(resolvedAtMs),
+      abandoned,
+      attempts: work?.attempts,
+      nextAttemptMs: toInt64(work?.dueMs),
+    })),
+  };
+}
+
+export function toWireSilence(silence: Silence): Init<typeof wire.SilenceSchema> {
+  return { ...silence, createdAtMs: BigInt(silence.createdAtMs), expiresAtMs: BigInt(silence.expiresAtMs) };
+}

@@ -1,0 +1,35 @@
+import type { Command } from "commander";
+import { SetupError } from "../../core/setup-error.ts";
+import { configOption, SERVER_GROUP } from "../server-options.ts";
+
+export function register(program: Command): void {
+  program
+    .command("channels")
+    .helpGroup(SERVER_GROUP)
+    .description("try the channels of a config")
+    .command("test")
+    .description("send a test page and its resolve notice, and say what happened")
+    .argument("[name]", "one channel (default: all)")
+    .addOption(configOption())
+    .addHelpText("after", "\nExample:\n  turnbox channels test pager")
+    .action((name: string | undefined, { config }: { config?: string }) => test(name, config));
+}
+
+async function test(only: string | undefined, file: string | undefined): Promise<void> {
+  const { loadConfig } = await import("../../server/config/load-config.ts");
+  const { openChannels } = await import("../../server/config/policy-of.ts");
+  const { testChannel } = await import("../../paging/test-channel.ts");
+  const { settings } = loadConfig(file);
+  const channels = openChannels(settings, (fields, message) => console.error(message, JSON.stringify(fields)));
+  if (only !== undefined && !channels.has(only)) {
+    throw new SetupError(`there is no channel "${only}". The config has ${[...channels.keys()].join(", ")}`);
+  }
+  const chosen = [...channels].filter(([name]) => name === (only ?? name));
+  const results = await Promise.all(
+    chosen.map(([name, channel]) => testChannel(name, channel, settings.http.publicUrl)),
+  );
+  for (const { works, report } of results) {
+    console.log(report);
+    if (!works) process.exitCode = 1;
+  }
+}

@@ -1,0 +1,15 @@
+import type { Command } from "commander";
+import { configOption, dbOption, SERVER_GROUP } from "../server-options.ts";
+
+export function register(program: Command): void {
+  program
+    .command("serve")
+    .helpGroup(SERVER_GROUP)
+    .description("start the server; SIGTERM stops it and SIGHUP reloads its config")
+    .addOption(dbOption())
+    .addOption(configOption())
+    .option("--grpc <host:port>", "where to serve gRPC; port 0 picks one", "127.0.0.1:7411")
+    .option("--http <host:port>", "where to serve Connect, hooks, metrics and the console", "127.0.0.1:7412")
+    .addHelpText("after", "\nExample:\n  turnbox serve --db /var/lib/turnbox/journal.db --config /etc/turnbox.yaml")
+    .action(async (flags) => (await import("../../server/serve.ts")).serve(flags));
+}

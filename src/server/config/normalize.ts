@@ -1,0 +1,77 @@
+import type { z } from "zod";
+import { isObject } from "../../core/json.ts";
+import type { KeyPath, Problem } from "./problem.ts";
+
+type Schema = z.core.JSONSchema.JSONSchema;
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+const VARIABLE = /\$(\$?)\{([^}]*)\}/g;
+
+/**
+ * Readies a parsed file for its schema, as people type it: fills in `${VAR}`, takes the schema's own keys and choices
+ * in any letter case, and reads a section that was left empty as one that was left out.
+ */
+export class Normalizer {
+  readonly problems: Problem[] = [];
+  readonly #env: Environment;
+
+  constructor(env: Environment) {
+    this.#env = env;
+  }
+
+  normalize(value: unknown, schema: Schema | undefined, path: KeyPath = []): unknown {
+    if (typeof value === "string") {
+      const text = this.#substitute(value, path);
+      return spelling(text, schema?.enum ?? [schema?.const]) ?? text;
+    }
+    if (Array.isArray(value)) {
+      return value.map((item, index) => this.normalize(item, asSchema(schema?.items), [...path, index]));
+    }
+    return isObject(value) ? this.#normalizeObject(value, variantFor(value, schema), path) : value;
+  }
+
+  #normalizeObject(object: object, schema: Schema | undefined, path: KeyPath): unknown {
+    const properties = schema?.properties ?? {};
+    const normalized = new Map<string, unknown>();
+    for (const [typed, value] of Object.entries(object)) {
+      const known = spelling(typed, Object.keys(properties));
+      const key = known ?? typed;
+      if (normalized.has(key)) this.problems.push({ path: [...path, typed], text: "is given twice" });
+      if (key === "__proto__") this.problems.push({ path: [...path, typed], text: "is not a usable name" });
+      if (known && value === null) continue;
+      const child = known ? properties[known] : schema?.additionalProperties;
+      normalized.set(key, this.normalize(value, asSchema(child), [...path, key]));
+    }
+    return Object.fromEntries(normalized);
+  }
+
+  /** Runs on parsed values, so a variable's content is never read as YAML. `$${` stands for `${`. */
+  #substitute(text: string, path: KeyPath): string {
+    return text.replace(VARIABLE, (match, escaped: string, name: string) => {
+      if (escaped) return match.slice(1);
+      const value = Object.hasOwn(this.#env, name) ? this.#env[name] : undefined;
+      if (!/^\w+$/.test(name)) this.problems.push({ path, text: "has braces after a $ that hold no variable's name" });
+      else if (!value) this.problems.push({ path, text: `needs the environment variable ${name}, which is not set` });
+      return value ?? "";
+    });
+  }
+}
+
+function spelling(typed: string, choices: readonly unknown[]): string | undefined {
+  return choices.find(
+    (choice): choice is string => typeof choice === "string" && choice.toLowerCase() === typed.toLowerCase(),
+  );
+}
+
+/** Of a union, the member that the object's `type` names. */
+function variantFor(object: object, schema: Schema | undefined): Schema | undefined {
+  const variants = schema?.oneOf ?? schema?.anyOf;
+  if (!variants) return schema;
+  const [, type] = Object.entries(object).find(([key]) => key.toLowerCase() === "type") ?? [];
+  return variants.find((variant) => spelling(String(type), [asSchema(variant.properties?.type)?.const]));
+}
+
+function asSchema(schema: unknown): Schema | undefined {
+  return isObject(schema) ? (schema as Schema) : undefined;
+}

@@ -1,0 +1,124 @@
+import type { Token } from "../../api/access.ts";
+import { type ChannelConfig, createChannel } from "../../channels/index.ts";
+import { BUILT_IN_DETECTORS, SILENT, UNREAD } from "../../core/alerts/conditions.ts";
+import type { ChannelTraits, Policy, Rule } from "../../core/policy.ts";
+import type { Channel } from "../../paging/channel.ts";
+import type { KeyPath, Problem } from "./problem.ts";
+import { configSchema, type RuleFields, type Settings } from "./schema.ts";
+
+const MINUTE_MS = 60_000;
+
+const DEFAULT_RULES: Readonly<Record<string, RuleFields>> = {
+  "waiting-approval": { after: 15 * MINUTE_MS },
+  stalled: { after: 5 * MINUTE_MS },
+  failed: { after: 0 },
+  "quota-parked": { after: 30 * MINUTE_MS },
+  [SILENT]: { after: 30 * MINUTE_MS },
+  [UNREAD]: { after: 15 * MINUTE_MS },
+};
+
+const BUILT_IN_CHANNELS = configSchema.shape.channels.parse({ log: { type: "log" } });
+
+function channelConfigsOf({ channels }: Settings): Map<string, ChannelConfig> {
+  return new Map(Object.entries(Object.keys(channels).length > 0 ? channels : BUILT_IN_CHANNELS));
+}
+
+/** `log` is where a channel of type log writes. */
+export function openChannels(settings: Settings, log: (fields: object, message: string) => void): Map<string, Channel> {
+  return new Map(
+    [...channelConfigsOf(settings)].map(([name, config]) => [
+      name,
+      createChannel(config, { log: (fields, message) => log({ channel: name, ...fields }, message) }),
+    ]),
+  );
+}
+
+export function tokensOf({ auth }: Settings): Token[] {
+  return Object.entries(auth.tokens).map(([name, { token, roles, runPrefix = "" }]) => ({
+    name,
+    token,
+    roles,
+    runPrefix,
+  }));
+}
+
+export function policyOf(settings: Settings, channels: ReadonlyMap<string, ChannelTraits>, loadedAtMs: number): Policy {
+  const { queue, alerts, retry, health } = settings;
+  const { defaults } = alerts;
+  const everyChannel = [...channels.keys()];
+  const defaultChannels = defaults.channels ?? everyChannel;
+  const ruleOf = (fields: RuleFields): Rule => ({
+    afterMs: delayOf(fields) ?? delayOf(defaults) ?? 0,
+    severity: fields.severity ?? defaults.severity ?? "warning",
+    owner: fields.owner ?? defaults.owner,
+    runbook: fields.runbook ?? defaults.runbook,
+    repeatMs: fields.repeat ?? defaults.repeat,
+    channels: fields.channels ?? defaultChannels,
+  });
+  return {
+    queue,
+    detectors: new Map([...BUILT_IN_DETECTORS, ...Object.entries(alerts.detectors)]),
+    rules: new Map(
+      Object.entries(alerts.rules ?? DEFAULT_RULES).map(([condition, fields]) => [condition, ruleOf(fields)]),
+    ),
+    defaultChannels,
+    channels: new Map(
+      [...channels].map(([name, { resolves, refreshMs, groupWaitMs }]) => [name, { resolves, refreshMs, groupWaitMs }]),
+    ),
+    retry: { giveUpAfterMs: retry.giveUpAfter, maxAttempts: retry.maxAttempts, maxQueued: retry.maxQueued },
+    troubleAfterMs: health.after,
+    healthRule: { afterMs: 0, severity: "critical", owner: defaults.owner, channels: health.channels ?? everyChannel },
+    loadedAtMs,
+  };
+}
+
+/** What is wrong between keys that are each fine alone. */
+export function conflictsIn(settings: Settings): Problem[] {
+  const { alerts, health } = settings;
+  const rules = Object.entries(alerts.rules ?? {});
+  const channels = channelConfigsOf(settings);
+  const unknownChannels = (path: KeyPath, names: readonly string[] = []): Problem[] =>
+    names.flatMap((name, index) =>
+      channels.has(name)
+        ? []
+        : { path: [...path, "channels", index], text: `names "${name}", which is not under channels` },
+    );
+  const tokens = tokensOf(settings);
+  return [
+    ...unknownChannels(["alerts", "defaults"], alerts.defaults.channels),
+    ...rules.flatMap(([condition, rule]) => unknownChannels(["alerts", "rules", condition], rule.channels)),
+    ...unknownChannels(["health"], health.channels),
+    ...rules
+      .filter(([, rule]) => (delayOf(rule) ?? delayOf(alerts.defaults)) === undefined)
+      .map(([condition]) => ({ path: ["alerts", "rules", condition], text: "needs after, such as after: 15m" })),
+    ...tokens
+      .filter(({ token }, index) => tokens.findIndex((other) => other.token === token) < index)
+      .map(({ name }) => ({ path: ["auth", "tokens", name, "token"], text: "is the same as another token" })),
+  ];
+}
+
+/** Rules that no entry can ever open. */
+export function deadRulesIn({ alerts }: Settings): Problem[] {
+  const known = [...BUILT_IN_DETECTORS.keys(), SILENT, UNREAD, ...Object.keys(alerts.detectors)];
+  return Object.keys(alerts.rules ?? {})
+    .filter((condition) => !known.includes(condition))
+    .map((condition) => ({
+      path: ["alerts", "rules", condition],
+      text: `has no detector, so it can never fire. The conditions are ${[...new Set(known)].join(", ")}`,
+    }));
+}
+
+/** Whether word of a dead channel has another way out. */
+export function hasSecondRoute(settings: Settings): boolean {
+  const channels = channelConfigsOf(settings);
+  const routes = (settings.health.channels ?? [...channels.keys()]).filter(
+    (name) => channels.get(name)?.type !== "log",
+  );
+  const paging = [...channels].filter(([, { type }]) => type !== "log").map(([name]) => name);
+  const isCovered = paging.length > 0 && paging.every((name) => routes.some((route) => route !== name));
+  return isCovered || settings.health.pingUrl !== undefined;
+}
+
+function delayOf({ after, afterMs }: RuleFields): number | undefined {
+  return after ?? afterMs;
+}

@@ -1,0 +1,103 @@
+import { z } from "zod";
+import { ROLES } from "../../api/access.ts";
+import { channelConfig } from "../../channels/index.ts";
+import { duration, positiveDuration } from "../../core/duration.ts";
+import { isId } from "../../core/names.ts";
+import { SEVERITIES } from "../../core/policy.ts";
+
+const MIN_TOKEN_LENGTH = 16;
+
+const name = z.string().refine(isId, "must be 1 to 1,024 characters, with no NUL");
+const httpUrl = z.url({ protocol: /^https?$/, error: "must be an http or https URL" });
+const count = (least: number): z.ZodInt32 =>
+  z.int32(`must be a whole number from ${least}`).min(least, `must be a whole number from ${least}`);
+const channelNames = z.array(z.string());
+
+const ruleFields = z
+  .strictObject({
+    after: duration,
+    afterMs: z.int("must be a whole number from 0").min(0, "must be a whole number from 0"),
+    severity: z.enum(SEVERITIES),
+    owner: name,
+    runbook: name,
+    repeat: positiveDuration,
+    channels: channelNames,
+  })
+  .partial()
+  .refine((rule) => rule.after === undefined || rule.afterMs === undefined, "takes after or afterMs, not both");
+
+const detector = z.strictObject({
+  field: name,
+  value: z.string("must be a string: put it in quotes"),
+  eventTypes: z.array(name).min(1, "must not be empty: leave it out to read every type").optional(),
+});
+
+const token = z.strictObject({
+  token: z
+    .string()
+    .min(MIN_TOKEN_LENGTH, `must be at least ${MIN_TOKEN_LENGTH} characters: \`turnbox token\` makes one`)
+    .regex(/^[!-~]*$/, "must be ASCII without spaces"),
+  roles: z.array(z.enum(ROLES)).min(1, "must name at least one role"),
+  runPrefix: name.optional(),
+});
+
+export const configSchema = z.strictObject({
+  queue: z
+    .strictObject({
+      capacity: count(0).default(128),
+      maxPendingBytes: z
+        .int("must be a whole number of bytes")
+        .min(0, "must not be negative")
+        .default(16 * 1024 * 1024),
+    })
+    .prefault({}),
+  scheduler: z.strictObject({ enabled: z.boolean().default(true), startGrace: duration.prefault("1m") }).prefault({}),
+  alerts: z
+    .strictObject({
+      defaults: ruleFields.prefault({}),
+      rules: z.record(name, ruleFields).optional(),
+      detectors: z.record(name, detector).default({}),
+    })
+    .prefault({}),
+  channels: z.record(name, channelConfig).default({}),
+  retry: z
+    .strictObject({
+      giveUpAfter: duration.prefault("24h"),
+      maxAttempts: count(1).optional(),
+      maxQueued: count(1).default(100),
+    })
+    .prefault({}),
+  health: z
+    .strictObject({
+      after: duration.prefault("1m"),
+      channels: channelNames.optional(),
+      pingUrl: httpUrl.optional(),
+      pingEvery: positiveDuration.prefault("1m"),
+    })
+    .prefault({}),
+  retention: z.strictObject({ closedFor: duration.optional() }).prefault({}),
+  http: z
+    .strictObject({
+      allowedHosts: z
+        .array(
+          z.string().regex(/^([\w.-]+|\[[\da-f:.]+\])(:\d+)?$/i, "must be a host name, without a scheme or a path"),
+        )
+        .default([]),
+      publicUrl: httpUrl.transform((url) => url.replace(/\/+$/, "")).optional(),
+    })
+    .prefault({}),
+  auth: z.strictObject({ tokens: z.record(name, token).default({}) }).prefault({}),
+  tls: z.strictObject({ certFile: z.string(), keyFile: z.string() }).optional(),
+  limits: z
+    .strictObject({
+      streams: count(1).default(10_000),
+      waitingDrains: count(1).default(20_000),
+      queuedCommands: count(1).default(100_000),
+      requestsPerSecond: count(1).default(50_000),
+    })
+    .prefault({}),
+});
+
+/** The file's settings, checked and with defaults filled in. Durations are milliseconds. */
+export type Settings = z.output<typeof configSchema>;
+export type RuleFields = z.output<typeof ruleFields>;

@@ -1,0 +1,101 @@
+import type { Alerting } from "../api/alert-handlers.ts";
+import { post } from "../channels/post.ts";
+import type { Journal } from "../journal/journal.ts";
+import type { Channel } from "../paging/channel.ts";
+import type { Paging } from "../paging/paging.ts";
+import { pingChore } from "../paging/ping.ts";
+import { pagingLanes, sweepChore } from "../paging/schedule.ts";
+import { Changes } from "../runs/changes.ts";
+import type { Clock } from "../runs/clock.ts";
+import type { Log } from "../runs/log.ts";
+import { Runs } from "../runs/runs.ts";
+import type { Store } from "../runs/store.ts";
+import { Executor } from "../work/executor.ts";
+import type { Chore } from "../work/lane.ts";
+import { openChannels, policyOf } from "./config/policy-of.ts";
+import type { Settings } from "./config/schema.ts";
+
+export interface EngineOptions {
+  readonly journal: Journal;
+  readonly settings: Settings;
+  readonly clock: Clock;
+  readonly log: Log;
+  readonly random?: () => number;
+  /** Replaces the real channels, for a simulation. */
+  readonly channels?: (settings: Settings) => Map<string, Channel>;
+}
+
+const SEND_GRACE_MS = 2000;
+
+/** All of a server that needs no socket: the write path, the timer and paging, wired to a config. */
+export class Engine {
+  readonly store: Store;
+  readonly executor: Executor;
+  readonly #options: EngineOptions;
+  readonly #startedAtMs: number;
+  #settings: Settings;
+  #paging: Alerting;
+
+  constructor(options: EngineOptions) {
+    const { journal, settings, clock, log, random } = options;
+    this.#options = options;
+    this.#settings = settings;
+    this.#startedAtMs = clock.nowMs();
+    const channels = this.#openChannels(settings);
+    const runs = new Runs({ journal, clock, random, policy: policyOf(settings, channels, clock.nowMs()) });
+    this.store = { journal, runs, clock, changes: new Changes(journal, runs, clock) };
+    this.executor = new Executor(this.store, log);
+    this.#paging = this.#schedule(channels);
+  }
+
+  get settings(): Settings {
+    return this.#settings;
+  }
+
+  get paging(): Alerting {
+    return this.#paging;
+  }
+
+  start(): void {
+    this.executor.start();
+  }
+
+  reconfigure(settings: Settings): void {
+    const channels = this.#openChannels(settings);
+    this.#settings = settings;
+    this.store.runs.setPolicy(policyOf(settings, channels, this.store.clock.nowMs()));
+    this.#paging = this.#schedule(channels);
+  }
+
+  /** Gives sends in flight a moment to finish and be recorded. The journal stays open. */
+  async stop(): Promise<void> {
+    await this.executor.stop(SEND_GRACE_MS);
+    await this.store.runs.idle();
+    this.store.changes.stop();
+  }
+
+  #openChannels(settings: Settings): Map<string, Channel> {
+    const { log, channels } = this.#options;
+    return channels?.(settings) ?? openChannels(settings, (fields, message) => log.warn(fields, message));
+  }
+
+  #schedule(channels: ReadonlyMap<string, Channel>): Alerting {
+    const { executor } = this;
+    const { log, random = Math.random } = this.#options;
+    const { scheduler, health, http } = this.#settings;
+    const paging: Paging = { ...this.store, executor, channels, publicUrl: http.publicUrl, log, random };
+    const grace = { startedAtMs: this.#startedAtMs, endsAtMs: this.#startedAtMs + scheduler.startGrace };
+    const sweep = sweepChore(paging);
+    const chores: Chore[] = [sweep];
+    const { pingUrl: url, pingEvery } = health;
+    if (url !== undefined) {
+      chores.push(
+        pingChore(paging, pingEvery, (signal) =>
+          post({ url, json: undefined }, { nowMs: paging.clock.nowMs(), signal }),
+        ),
+      );
+    }
+    executor.setSchedule({ enabled: scheduler.enabled, lanes: pagingLanes(paging, grace), chores });
+    return { ...paging, swept: sweep.first };
+  }
+}

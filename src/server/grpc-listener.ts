@@ -1,0 +1,124 @@
+import { create, type DescFile, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { ConnectError } from "@connectrpc/connect";
+import * as grpc from "@grpc/grpc-js";
+import type { PackageDefinition } from "@grpc/proto-loader";
+import { ReflectionService } from "@grpc/reflection";
+import { HealthImplementation, service as healthService } from "grpc-health-check";
+import { file_google_rpc_error_details } from "../../gen/ts/google/rpc/error_details_pb.ts";
+import type { Arrival } from "../api/gate.ts";
+import type { Reply, Rpc } from "../api/handlers.ts";
+import { toStatusDetails } from "../api/wire/errors.ts";
+import { TurnboxError } from "../core/errors.ts";
+import { type Address, bindFailure, formatAddress, type Listener } from "./address.ts";
+import { KEEP_ALIVE_PING_MS, MAX_REQUEST_BYTES, MAX_SESSION_MEMORY_MB } from "./bounds.ts";
+import type { Service } from "./service.ts";
+import type { KeyPair } from "./tls.ts";
+
+type UnaryCall = grpc.ServerUnaryCall<Buffer, Uint8Array>;
+type StreamCall = grpc.ServerWritableStream<Buffer, Uint8Array>;
+
+export async function listenGrpc(service: Service, address: Address, keyPair: KeyPair | undefined): Promise<Listener> {
+  // grpc-js would print its own lines beside ours, for one about a port that is taken.
+  if (!process.env.GRPC_VERBOSITY) grpc.setLogVerbosity(grpc.logVerbosity.NONE);
+  const server = new grpc.Server({
+    "grpc.max_receive_message_length": MAX_REQUEST_BYTES,
+    "grpc-node.max_session_memory": MAX_SESSION_MEMORY_MB,
+    "grpc.keepalive_time_ms": KEEP_ALIVE_PING_MS,
+    "grpc.enable_channelz": 0,
+  });
+  for (const rpc of service.rpcs) mount(server, service, rpc);
+
+  const names = ["", ...new Set(service.rpcs.map(({ method }) => method.parent.typeName))];
+  const health = new HealthImplementation(Object.fromEntries(names.map((name) => [name, "SERVING"])));
+  health.addToServer(server);
+  new ReflectionService(descriptorsOf(service.rpcs)).addToServer(server);
+
+  const credentials = keyPair
+    ? grpc.ServerCredentials.createSsl(null, [{ cert_chain: keyPair.cert, private_key: keyPair.key }])
+    : grpc.ServerCredentials.createInsecure();
+  const port = await new Promise<number>((resolve, reject) => {
+    server.bindAsync(formatAddress(address), credentials, (error, bound) =>
+      error ? reject(bindFailure("--grpc", address, error)) : resolve(bound),
+    );
+  });
+  return {
+    address: { ...address, port },
+    close(): Promise<void> {
+      for (const name of names) health.setStatus(name, "NOT_SERVING");
+      return new Promise((resolve) => server.tryShutdown(() => resolve()));
+    },
+    destroy: (): void => server.forceShutdown(),
+  };
+}
+
+/** grpc-js passes bytes through, so that a request that does not decode gets an error of ours. */
+function mount(server: grpc.Server, { dispatcher }: Service, rpc: Rpc): void {
+  const { parent, name, input, output, methodKind } = rpc.method;
+  const encode = (reply: Reply): Uint8Array => toBinary(output, create(output, reply));
+  const decoderOf = (call: UnaryCall | StreamCall) => (): Message => {
+    try {
+      return fromBinary(input, call.request);
+    } catch {
+      throw new TurnboxError("request_invalid", `the request is not a ${input.typeName} with strings in UTF-8`);
+    }
+  };
+
+  function unary(call: UnaryCall, respond: grpc.sendUnaryData<Uint8Array>): void {
+    dispatcher
+      .unary(rpc, decoderOf(call), arrivalOf(call))
+      .then(encode)
+      .then(
+        (bytes) => respond(null, bytes),
+        (error) => respond(toStatus(error)),
+      );
+  }
+
+  async function stream(call: StreamCall): Promise<void> {
+    try {
+      for await (const reply of dispatcher.stream(rpc, decoderOf(call), arrivalOf(call))) {
+        // Waiting for each write leaves a slow reader no backlog here, so it gets the newest state next.
+        await new Promise((written) => call.write(encode(reply), written));
+      }
+      call.end();
+    } catch (error) {
+      if (!call.cancelled) call.emit("error", toStatus(error));
+    }
+  }
+
+  const isUnary = methodKind === "unary";
+  const toBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  const handler = (isUnary ? unary : stream) as grpc.UntypedHandleCall;
+  server.register(
+    `/${parent.typeName}/${name}`,
+    handler,
+    toBuffer,
+    (bytes) => bytes,
+    isUnary ? "unary" : "serverStream",
+  );
+}
+
+function arrivalOf(call: UnaryCall | StreamCall): Arrival {
+  return {
+    authorization: call.metadata.get("authorization")[0]?.toString(),
+    onCancel: (listener: () => void): void => void (call.cancelled ? listener() : call.once("cancelled", listener)),
+  };
+}
+
+function toStatus(thrown: unknown): Partial<grpc.StatusObject> {
+  const error = ConnectError.from(thrown);
+  const metadata = new grpc.Metadata();
+  metadata.set("grpc-status-details-bin", Buffer.from(toStatusDetails(error)));
+  return { code: error.code as number, details: error.rawMessage, metadata };
+}
+
+/** The reflection service wants proto-loader's output, but reads only the encoded files from it. */
+function descriptorsOf(rpcs: readonly Rpc[]): PackageDefinition {
+  const files = new Set<DescFile>([...rpcs.map(({ method }) => method.parent.file), file_google_rpc_error_details]);
+  for (const file of files) for (const dependency of file.dependencies) files.add(dependency);
+  const fileDescriptorProtos = [...files].map(({ proto }) => Buffer.from(toBinary(FileDescriptorProtoSchema, proto)));
+  return {
+    turnbox: { fileDescriptorProtos },
+    health: healthService.Check?.requestType,
+  } as unknown as PackageDefinition;
+}

@@ -1,0 +1,9 @@
+import type { HttpRoute } from "../api/http-route.ts";
+import { operationRoutes } from "../api/operation-routes.ts";
+import { consoleRoutes } from "./console-routes.ts";
+import type { Service } from "./service.ts";
+
+/** Everything on the HTTP port that is not an RPC. */
+export function httpRoutes({ engine, gate, metrics }: Service): HttpRoute[] {
+  return [...operationRoutes(engine.store.journal, gate, metrics), ...consoleRoutes()];
+}

@@ -1,0 +1,65 @@
+import { destination, pino } from "pino";
+import { SetupError } from "../core/setup-error.ts";
+import { openJournal } from "../journal/open-journal.ts";
+import { systemClock } from "../runs/clock.ts";
+import type { Log } from "../runs/log.ts";
+import { parseAddress } from "./address.ts";
+import { type Config, loadConfig } from "./config/load-config.ts";
+import { describePolicy } from "./describe-policy.ts";
+import { checkExposure, type RunningServer, startServer } from "./start-server.ts";
+
+export interface ServeFlags {
+  readonly db: string;
+  readonly config?: string | undefined;
+  readonly grpc: string;
+  readonly http: string;
+}
+
+/** JSON lines on stderr. A log that cannot be written, on a full disk for one, does not take the server down. */
+export function stderrLog(): Log {
+  const stream = destination({ fd: 2, sync: true, maxLength: 1024 * 1024 }).on("error", () => {});
+  return pino(
+    { base: null, formatters: { level: (level) => ({ level }) }, timestamp: pino.stdTimeFunctions.isoTime },
+    stream,
+  );
+}
+
+/** Runs a server as this process, until a signal stops it. */
+export async function serve(flags: ServeFlags): Promise<void> {
+  const grpc = parseAddress(flags.grpc, "--grpc");
+  const http = parseAddress(flags.http, "--http");
+  const config = loadConfig(flags.config);
+  checkExposure(config.settings, [grpc, http]);
+  const log = stderrLog();
+  const journal = await openJournal(flags.db);
+  const server = await startServer({ journal, settings: config.settings, clock: systemClock, log, grpc, http }).catch(
+    async (error) => {
+      await journal.close();
+      throw error;
+    },
+  );
+
+  // Channels keep connections open, so the process would not end by itself.
+  const stop = (): Promise<never> => server.stop().then(() => process.exit(0));
+  process.on("SIGTERM", stop).on("SIGINT", stop);
+  process.on("SIGHUP", () => reload(server, config.file, log));
+  announce(server, config, log);
+  console.log(`turnbox ready grpc=${server.grpcAddress} http=${server.url}`);
+}
+
+/** `file` is the one in force: if it has gone, that is an error, and not a return to the defaults. */
+function reload(server: RunningServer, file: string | undefined, log: Log): void {
+  try {
+    const config = loadConfig(file);
+    server.reconfigure(config.settings);
+    announce(server, config, log);
+  } catch (error) {
+    const cause = error instanceof SetupError ? { problems: error.message.split("\n") } : { err: error };
+    log.error(cause, "the config was not reloaded, and the old one stays in force");
+  }
+}
+
+function announce({ service: { engine } }: RunningServer, { file, deadRules }: Config, log: Log): void {
+  log.info({ config: file, ...describePolicy(engine.store.runs.policy, engine.paging.channels) }, "policy in force");
+  for (const line of deadRules) log.warn({}, line);
+}

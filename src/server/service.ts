@@ -1,0 +1,36 @@
+import type { Alerting } from "../api/alert-handlers.ts";
+import { Dispatcher } from "../api/dispatcher.ts";
+import { Gate } from "../api/gate.ts";
+import type { Rpc } from "../api/handlers.ts";
+import { Metrics } from "../api/metrics.ts";
+import { allRpcs } from "../api/rpcs.ts";
+import type { Log } from "../runs/log.ts";
+import { tokensOf } from "./config/policy-of.ts";
+import type { Settings } from "./config/schema.ts";
+import { Engine, type EngineOptions } from "./engine.ts";
+
+/** An engine with its API, for listeners to mount. */
+export class Service {
+  readonly engine: Engine;
+  readonly gate: Gate;
+  readonly metrics: Metrics;
+  readonly dispatcher: Dispatcher;
+  readonly rpcs: readonly Rpc[];
+  readonly log: Log;
+
+  constructor(options: EngineOptions) {
+    const { settings, log } = options;
+    this.log = log;
+    this.engine = new Engine(options);
+    const { store, executor } = this.engine;
+    this.gate = new Gate(store, tokensOf(settings), settings.limits);
+    this.metrics = new Metrics(store, executor, this.gate);
+    this.dispatcher = new Dispatcher(this.gate, this.metrics, log);
+    this.rpcs = allRpcs(store, this.metrics, (): Alerting => this.engine.paging);
+  }
+
+  reconfigure(settings: Settings): void {
+    this.engine.reconfigure(settings);
+    this.gate.reconfigure(tokensOf(settings), settings.limits);
+  }
+}
