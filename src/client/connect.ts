@@ -1,0 +1,23 @@
+import { createConnectTransport } from "@connectrpc/connect-node";
+import { type ClientOptions, interceptors } from "./interceptors.ts";
+import { Turnbox } from "./turnbox.ts";
+
+export const DEFAULT_URL = "http://127.0.0.1:7412";
+
+export interface ConnectOptions extends ClientOptions {
+  /** The server's HTTP port. */
+  readonly url?: string | undefined;
+}
+
+/** A client for Node. The URL and the token default to `TURNBOX_URL` and `TURNBOX_TOKEN`. There is nothing to close. */
+export function connect(options: ConnectOptions = {}): Turnbox {
+  const {
+    url = process.env.TURNBOX_URL || DEFAULT_URL,
+    token = process.env.TURNBOX_TOKEN?.trim(),
+    retryForMs,
+  } = options;
+  // HTTP/1.1 has no GOAWAY, on which connect-node's HTTP/2 client is known to crash when idle.
+  return new Turnbox(
+    createConnectTransport({ baseUrl: url, httpVersion: "1.1", interceptors: interceptors({ token, retryForMs }) }),
+  );
+}

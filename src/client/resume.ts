@@ -1,0 +1,46 @@
+import { Code, ConnectError } from "@connectrpc/connect";
+import { backOff } from "./backoff.ts";
+import { isTransient } from "./errors.ts";
+
+export interface WatchOptions {
+  /** Ends the watch, without an error. */
+  readonly signal?: AbortSignal | undefined;
+  /** Hears of each try that fails. The next value from the watch means that it is connected again. */
+  onDisconnect?(error: ConnectError): void;
+}
+
+/** The server speaks every 30 s, so a connection that is quiet for longer than two of those is dead. */
+const MAX_SILENCE_MS = 70_000;
+
+/** Opens a stream again whenever it breaks for a reason that may pass. */
+export async function* resume<Message>(
+  open: (signal: AbortSignal) => AsyncIterable<Message>,
+  { signal, onDisconnect }: WatchOptions,
+): AsyncGenerator<{ message: Message; isNewStream: boolean }> {
+  for (let failures = 0; !signal?.aborted; await backOff(failures++, signal).catch(() => {})) {
+    const stream = new AbortController();
+    const close = (): void => stream.abort();
+    const expectWord = (): ReturnType<typeof setTimeout> =>
+      setTimeout(() => stream.abort(new ConnectError("the server has gone quiet", Code.Unavailable)), MAX_SILENCE_MS);
+    signal?.addEventListener("abort", close);
+    let silence = expectWord();
+    let isNewStream = true;
+    try {
+      for await (const message of open(stream.signal)) {
+        clearTimeout(silence);
+        yield { message, isNewStream };
+        silence = expectWord();
+        isNewStream = false;
+        failures = 0;
+      }
+    } catch (error) {
+      if (signal?.aborted) return;
+      if (!stream.signal.aborted && !isTransient(error)) throw error;
+      onDisconnect?.(ConnectError.from(stream.signal.reason ?? error));
+    } finally {
+      clearTimeout(silence);
+      signal?.removeEventListener("abort", close);
+      close();
+    }
+  }
+}

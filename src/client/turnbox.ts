@@ -1,0 +1,102 @@
+import type { MessageInitShape as Init } from "@bufbuild/protobuf";
+import { type Client, createClient, type Transport } from "@connectrpc/connect";
+import * as api from "./api.ts";
+import { backOff } from "./backoff.ts";
+import { QueueFullError } from "./errors.ts";
+import { randomId } from "./interceptors.ts";
+import { resume, type WatchOptions } from "./resume.ts";
+
+export interface SendOptions {
+  /** How long to wait for room in a full queue before throwing. Default: 0. */
+  readonly waitForRoomMs?: number | undefined;
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface FleetView {
+  /** Every matching run. The map is changed in place by later updates. */
+  readonly runs: ReadonlyMap<string, api.RunSummary>;
+  /** The server's clock. */
+  readonly nowMs: bigint;
+}
+
+/** The generated clients, and the few things that every caller would otherwise write around them. */
+export class Turnbox {
+  readonly notifications: Client<typeof api.NotificationService>;
+  readonly journal: Client<typeof api.JournalService>;
+  readonly runs: Client<typeof api.RunService>;
+  readonly alerts: Client<typeof api.AlertService>;
+
+  /** Give the transport `interceptors(…)`, or use `connect`. */
+  constructor(transport: Transport) {
+    this.notifications = createClient(api.NotificationService, transport);
+    this.journal = createClient(api.JournalService, transport);
+    this.runs = createClient(api.RunService, transport);
+    this.alerts = createClient(api.AlertService, transport);
+  }
+
+  /** Resolves only when the notification is durable; a full queue throws `QueueFullError`. It makes an id if need be. */
+  async send(
+    runId: string,
+    notification: Init<typeof api.NotificationSchema>,
+    { waitForRoomMs = 0, signal }: SendOptions = {},
+  ): Promise<api.AdmitResponse> {
+    const request = { runId, notification: { ...notification, id: notification.id || randomId() } };
+    const giveUpAtMs = Date.now() + waitForRoomMs;
+    for (let failures = 0; ; failures++) {
+      const receipt = await this.notifications.admit(request, { signal });
+      if (receipt.decision !== api.Decision.REJECTED_FULL) return receipt;
+      // A refusal that an older writer recorded is the id's answer for good.
+      if (receipt.duplicate || Date.now() >= giveUpAtMs) throw new QueueFullError(runId, receipt.notificationId);
+      await backOff(failures, signal, giveUpAtMs - Date.now());
+    }
+  }
+
+  /** Goes on across restarts until the signal aborts. With `replay`, no state is skipped or repeated by a restart. */
+  async *watchPending(
+    request: Init<typeof api.WatchPendingRequestSchema>,
+    options: WatchOptions = {},
+  ): AsyncGenerator<api.WatchPendingResponse> {
+    let { afterSeq } = request;
+    let isFirst = true;
+    const open = (signal: AbortSignal): AsyncIterable<api.WatchPendingResponse> =>
+      this.notifications.watchPending({ ...request, afterSeq }, { signal });
+    for await (const { message } of resume(open, options)) {
+      if (request.replay) {
+        if (!isFirst && message.seq === afterSeq) continue;
+        afterSeq = message.seq;
+      }
+      isFirst = false;
+      yield message;
+    }
+  }
+
+  /** The whole fleet after each change, across restarts, until the signal aborts. A half-loaded one is never shown. */
+  async *watchRuns(
+    filter: Init<typeof api.RunFilterSchema> = {},
+    options: WatchOptions = {},
+  ): AsyncGenerator<FleetView> {
+    let runs = new Map<string, api.RunSummary>();
+    const open = (signal: AbortSignal): AsyncIterable<api.WatchRunsResponse> =>
+      this.runs.watchRuns({ filter }, { signal });
+    for await (const { message, isNewStream } of resume(open, options)) {
+      if (isNewStream) runs = new Map();
+      for (const run of message.runs) runs.set(run.runId, run);
+      for (const runId of message.removedRunIds) runs.delete(runId);
+      if (message.synced) yield { runs, nowMs: message.nowMs };
+    }
+  }
+}
+
+// Notifications for `send`. Spread one to add an id, a lineage or provenance.
+
+export function steer(body: string): Init<typeof api.NotificationSchema> {
+  return { kind: api.Kind.STEER, item: { value: { case: "message", value: { body } } } };
+}
+
+export function followup(body: string): Init<typeof api.NotificationSchema> {
+  return { ...steer(body), kind: api.Kind.FOLLOWUP };
+}
+
+export function systemEvent(payloadJson: string, coalescingKey?: string): Init<typeof api.NotificationSchema> {
+  return { kind: api.Kind.SYSTEM_EVENT, payloadJson, coalescingKey };
+}

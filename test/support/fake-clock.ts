@@ -1,0 +1,27 @@
+export const START_MS = Date.UTC(2030, 0, 1);
+
+/** Time that moves only when a test moves it. */
+export class FakeClock {
+  #nowMs = START_MS;
+  #timers = new Set<{ atMs: number; action: () => void }>();
+
+  nowMs = () => this.#nowMs;
+
+  after(delayMs, action) {
+    const timer = { atMs: this.#nowMs + Math.max(delayMs, 0), action };
+    this.#timers.add(timer);
+    if (delayMs <= 0) setImmediate(() => this.advance(0));
+    return () => void this.#timers.delete(timer);
+  }
+
+  soon(action) {
+    setImmediate(action);
+  }
+
+  /** Jumps ahead and fires the timers that are then due, oldest first. */
+  advance(ms) {
+    this.#nowMs += ms;
+    const due = [...this.#timers].filter(({ atMs }) => atMs <= this.#nowMs).sort((one, other) => one.atMs - other.atMs);
+    for (const timer of due) if (this.#timers.delete(timer)) timer.action();
+  }
+}
