@@ -1,6 +1,27 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, rmSync } from "node:fs";
+import { build } from "esbuild";
+
+const tsc = (project) =>
+  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "--project", project], { stdio: "inherit" });
 
 rmSync("dist", { recursive: true, force: true });
-execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
+tsc(".");
 chmodSync("dist/src/cli/main.js", 0o755);
+
+// For the console tsc only checks the types.
+tsc("src/console");
+await build({
+  entryPoints: [
+    { in: "src/console/main.tsx", out: "console" },
+    { in: "src/console/styles/index.css", out: "console" },
+    { in: "src/console/index.html", out: "index" },
+    { in: "src/console/icon.svg", out: "icon" },
+  ],
+  outdir: "dist/console",
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: ["chrome123", "firefox120", "safari17.5"],
+});
