@@ -1,7 +1,17 @@
+import { SetupError } from "../core/setup-error.ts";
 import type { Journal } from "./journal.ts";
+import { backendOf } from "./location.ts";
+
+export { describeLocation } from "./location.ts";
+
+export interface OpenOptions {
+  /** Refuses to create a journal, so that a mistyped location is not taken for an empty one. */
+  readonly mustExist?: boolean;
+}
 
 /** Opens the journal that `--db` names, and creates it if there is none. */
-export async function openJournal(location: string): Promise<Journal> {
+export async function openJournal(location: string, options: OpenOptions = {}): Promise<Journal> {
+  if (backendOf(location) === "postgres") throw new SetupError("this turnbox keeps its journal in a file");
   const { SqliteJournal } = await import("./sqlite/sqlite-journal.ts");
-  return SqliteJournal.open(location);
+  return SqliteJournal.open(location, options);
 }

@@ -11,13 +11,15 @@ const MAX_LOCK_POLL_MS = 20;
 /** Codes that mean a fault in turnbox. Every other one is about the file or the disk. */
 const OUR_FAULT = /^SQLITE_(CONSTRAINT|MISUSE|RANGE|MISMATCH)/;
 
-export async function connect(path: string): Promise<Database.Database> {
+export async function connect(path: string, mustExist: boolean): Promise<Database.Database> {
   // SQLite gives these names a database that is gone at exit, which would break the promise without a word.
   if (["", ":memory:"].includes(path.trim())) throw new SetupError("the journal must be a file: give --db a path");
-  // SQLite takes a file of one byte for an empty one, and would overwrite it.
-  if (statSync(path, { throwIfNoEntry: false })?.size === 1) throw new SetupError(`${path} is not a turnbox journal`);
   let db: Database.Database | undefined;
   try {
+    const bytes = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+    if (bytes === 0 && mustExist) throw new SetupError(`there is no journal at ${path}`);
+    // SQLite takes a file of one byte for an empty one, and would overwrite it.
+    if (bytes === 1) throw new SetupError(`${path} is not a turnbox journal`);
     db = new Database(path, { timeout: 0 });
     await whenUnlocked(configure.bind(undefined, db), 10 * DEFAULT_LOCK_WAIT_MS);
     return db;

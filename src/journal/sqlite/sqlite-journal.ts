@@ -25,6 +25,7 @@ import { RunTable } from "./run-table.ts";
 import { WorkTable } from "./work-table.ts";
 
 export interface SqliteOptions {
+  readonly mustExist?: boolean;
   /** How long to wait for another process's lock before answering `journal_unavailable`. */
   readonly lockWaitMs?: number;
 }
@@ -45,8 +46,9 @@ export class SqliteJournal implements Journal {
   readonly #hintListeners = new Set<() => void>();
   readonly #hintPoll: NodeJS.Timeout;
 
-  static async open(path: string, { lockWaitMs = DEFAULT_LOCK_WAIT_MS }: SqliteOptions = {}): Promise<SqliteJournal> {
-    const db = await connect(path);
+  static async open(path: string, options: SqliteOptions = {}): Promise<SqliteJournal> {
+    const { mustExist = false, lockWaitMs = DEFAULT_LOCK_WAIT_MS } = options;
+    const db = await connect(path, mustExist);
     return whenUnlocked(() => new SqliteJournal(db, lockWaitMs), DEFAULT_LOCK_WAIT_MS);
   }
 
