@@ -1,0 +1,121 @@
+// The demo's cast. Those that get stuck do so again some time after they are helped, so there is always something to do.
+import { followup, Status, steer } from "../../client/index.ts";
+import { Agent, type Stage, type Step } from "./agent.ts";
+
+const REFUSAL = /^\W*(no|don'?t|do not|deny|stop|reject|cancel)\b/i;
+
+const CAST: Readonly<Record<string, (agent: Agent) => Promise<void>>> = {
+  async "fix-checkout"(agent) {
+    const labels = { name: "Fix the flaky checkout test", team: "payments" };
+    await agent.report(Status.RUNNING, "Reproducing the failure", labels);
+    await agent.work([["bash", "npm test -- checkout --repeat 50"]]);
+    agent.narrate("started a subagent, bisect");
+    const bisect: Step[] = [
+      ["bash", "git bisect start main v4.18.0"],
+      ["bash", "git bisect run npm test -- checkout"],
+      ["read", "src/cart/reserve-stock.ts"],
+    ];
+    const search: Step[] = [
+      ["grep", "reserveStock"],
+      ["read", "test/checkout.test.ts"],
+      ["read", "src/cart/totals.ts"],
+    ];
+    await Promise.all([agent.delegate("bisect", "Finding the commit that broke it", bisect), agent.work(search)]);
+    for (let attempt = 1; ; attempt++) {
+      await agent.report(Status.RUNNING, `Trying fix ${attempt} for the race in reserveStock`);
+      await agent.work([
+        ["edit", "src/cart/reserve-stock.ts"],
+        ["bash", "npm run typecheck"],
+        ["bash", "npm test -- checkout --repeat 50"],
+        ...search,
+      ]);
+      await agent.catchUp();
+    }
+  },
+
+  async "migrate-orders"(agent) {
+    const labels = { name: "Migrate the orders tables", team: "payments" };
+    await agent.report(Status.RUNNING, "Comparing row counts", labels);
+    await agent.work([["sql", "SELECT count(*) FROM orders_2019"]]);
+    for (let year = 2019; ; year++) {
+      const drop = `DROP TABLE orders_${year}`;
+      await agent.report(Status.WAITING_APPROVAL, `Run ${drop} on production?`);
+      agent.narrate(`waits for approval to run ${drop}`, "yellow");
+      const isRefused = (await agent.listen()).some((answer) => REFUSAL.test(answer));
+      agent.narrate(isRefused ? "was refused, and keeps the table" : `was approved, and runs ${drop}`, "green");
+      await agent.report(Status.RUNNING, `Copying orders_${year + 1}`);
+      await agent.reply(isRefused ? `Keeping orders_${year}.` : "Approved. Dropping the table.");
+      if (!isRefused) await agent.work([["sql", drop]]);
+      await agent.work(times(15, (part) => ["sql", `CALL copy_orders(${year + 1}, part => ${part})`]));
+      await agent.catchUp();
+    }
+  },
+
+  async "triage-tickets"(agent) {
+    await agent.report(Status.RUNNING, "Reading the backlog", { name: "Triage the support backlog", team: "support" });
+    for (let batch = 0; ; batch++) {
+      await agent.work(times(batch === 0 ? 3 : 20, (nth) => ["fetch", `ticket ${4100 + batch * 20 + nth}`]));
+      await agent.catchUp();
+      await agent.report(Status.QUOTA_PARKED, "429 from the model: out of tokens for this minute");
+      agent.narrate("is parked by a rate limit", "yellow");
+      for (const order of await agent.listen({ forMs: 60_000 })) await agent.obey(order);
+      await agent.report(Status.RUNNING, "Reading the backlog");
+      agent.narrate("is back at work", "green");
+    }
+  },
+
+  async "upgrade-deps"(agent) {
+    await agent.report(Status.RUNNING, "Upgrading 14 packages", { name: "Upgrade dependencies", team: "platform" });
+    await agent.work([
+      ["bash", "npm outdated"],
+      ["edit", "package.json"],
+      ["read", "node_modules/react/CHANGELOG.md"],
+      ["bash", "npm install"],
+    ]);
+    await agent.report(Status.FAILED, "npm install: ERESOLVE, react-dates needs react 16");
+    agent.narrate("failed: npm install could not resolve react", "red");
+    for (const order of await agent.listen()) await agent.obey(order);
+    await agent.work([
+      ["bash", "npm install"],
+      ["bash", "npm test"],
+    ]);
+    await agent.finish("Upgraded 13 of 14 packages");
+    agent.narrate("completed, and closed its run", "green");
+  },
+
+  async "review-prs"(agent) {
+    await agent.report(Status.RUNNING, "Reviewing #482", { name: "Review pull requests", team: "platform" });
+    await agent.work([["bash", "gh pr diff 482"]]);
+    for (;;) {
+      await agent.report(Status.IDLE, "Nothing left to review");
+      for (const order of await agent.listen({ isIdle: true })) await agent.obey(order);
+    }
+  },
+
+  async "release-notes"(agent) {
+    await agent.report(Status.RUNNING, "Reading 61 commits", { name: "Draft the release notes", team: "docs" });
+    await agent.work([
+      ["bash", "git log v4.18.0..main"],
+      ["edit", "CHANGELOG.md"],
+    ]);
+    await agent.finish("Drafted the notes for 4.19");
+  },
+};
+
+export async function playFleet(stage: Stage): Promise<void> {
+  const agents = Object.entries(CAST).map(([runId, play]) => play(new Agent(stage, runId)));
+  await Promise.all([...agents, playOperator(stage)]);
+}
+
+/** So that a timeline has a steer and a follow-up in it before the visitor has sent any. */
+async function playOperator(stage: Stage): Promise<void> {
+  const target = new Agent(stage, "fix-checkout");
+  await target.pause(4500);
+  await stage.client.send(target.runId, steer("Use the staging database"));
+  await stage.client.send(target.runId, followup("Then add a regression test"));
+  target.narrate("was sent a steer for its next turn, and a follow-up for later");
+}
+
+function times(count: number, step: (nth: number) => Step): Step[] {
+  return Array.from({ length: count }, (_, index) => step(index + 1));
+}

@@ -1,0 +1,50 @@
+// The one way to the terminal. Every span is made inert as it is printed, so no caller has to remember to.
+import { styleText } from "node:util";
+
+export type Style = "bold" | "dim" | "red" | "yellow" | "green" | "cyan";
+export type Span = string | { readonly text: string; readonly style: Style | undefined };
+export type Line = readonly Span[];
+
+/** Controls, line separators, bidi marks and other invisible characters, but not the joiners that emoji need. */
+const UNSAFE = /(?!\u200c|\u200d)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
+const SHORT_ESCAPES: Readonly<Record<string, string>> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** Spells out what a terminal would act on or hide. The escapes are JSON's, so compact JSON keeps its value. */
+export function inert(text: string): string {
+  return text.replace(UNSAFE, (character) => SHORT_ESCAPES[character] ?? character.split("").map(escapeUnit).join(""));
+}
+
+function escapeUnit(unit: string): string {
+  return `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
+export function styled(style: Style | undefined, text: string): Span {
+  return { text, style };
+}
+
+export function textOf(span: Span): string {
+  return typeof span === "string" ? span : span.text;
+}
+
+export function styleOf(span: Span): Style | undefined {
+  return typeof span === "string" ? undefined : span.style;
+}
+
+/** One line of the answer, on stdout. */
+export function print(...line: Line): void {
+  write(process.stdout, line);
+}
+
+/** One line about the answer, on stderr. */
+export function note(...line: Line): void {
+  write(process.stderr, line);
+}
+
+function write(stream: NodeJS.WriteStream, line: Line): void {
+  const painted = line.map((span) => {
+    const style = styleOf(span);
+    const text = inert(textOf(span));
+    return style && text ? styleText(style, text, { stream }) : text;
+  });
+  stream.write(`${painted.join("")}\n`);
+}
