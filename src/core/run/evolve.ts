@@ -32,7 +32,9 @@ export function evolve(state: RunState, entry: Entry, detectors: Detectors): Pag
   state.seq = entry.seq;
   state.updatedAtMs = atMs;
 
-  if (!isServiceRun(state.runId)) evolveFromPayload(state, entry, detectors);
+  // A detector with no event types must not trip over a key of ours, such as a withdrawal's `reason`.
+  const isOurs = isServiceRun(state.runId) || entry.sourceId.startsWith("/turnbox/");
+  if (!isOurs) evolveFromPayload(state, entry, detectors);
   const record = decodeRecord(entry);
   if (record?.type === PROMOTED) state.lastDrainMs = atMs;
   if (record?.type === PROMOTED || !isReservedSource(entry.sourceId)) noteSignOfLife(state, atMs, detectors);

@@ -1,0 +1,68 @@
+import { NO_META } from "../../src/core/entry.ts";
+import { checkNotification } from "../../src/core/queue/notification.ts";
+import { initialState } from "../../src/core/run/state.ts";
+import { Fold } from "../../src/runs/fold.ts";
+import { PendingWrite } from "../../src/runs/pending-write.ts";
+import { stampPolicy } from "../../src/runs/stamps.ts";
+import { openChannels, policyOf } from "../../src/server/config/policy-of.ts";
+import { configSchema } from "../../src/server/config/schema.ts";
+
+export const KINDS = { steer: "human-steer", followup: "human-followup", event: "system-event" };
+
+export function policyFor(config = {}) {
+  const settings = configSchema.parse(config);
+  return policyOf(
+    settings,
+    openChannels(settings, () => {}),
+    0,
+  );
+}
+
+export function candidate(id, fields = {}) {
+  const provenance = { sourceRunId: "", sourceLineageId: "", sourceTurn: 0, sourceActor: "" };
+  const payloadJson = JSON.stringify({ kind: "Message", body: id });
+  return checkNotification({ id, kind: KINDS.steer, targetLineageId: "r", provenance, payloadJson, ...fields });
+}
+
+/** A run whose journal is an array: the core with nothing around it. */
+export class PaperRun {
+  entries = [];
+  nowMs = 0;
+
+  constructor(config = {}, runId = "r") {
+    this.runId = runId;
+    this.configure(config);
+  }
+
+  get state() {
+    return this.fold.state;
+  }
+
+  /** As a restart would: a new policy, and a replay from the first entry. */
+  configure(config) {
+    this.policy = stampPolicy(policyFor(config));
+    this.fold = this.replay();
+  }
+
+  replay(from = initialState(this.runId)) {
+    const fold = new Fold(from, 1, this.policy);
+    for (const entry of this.entries) if (entry.seq > fold.state.seq) fold.evolve(entry);
+    return fold;
+  }
+
+  execute(command) {
+    const write = new PendingWrite(this.fold, { found: this.entries }, this.policy, this.nowMs);
+    const reply = write.decide(command, NO_META);
+    this.entries.push(...(write.finish()?.entries ?? []));
+    return reply;
+  }
+
+  /** Adds an entry as another writer might have left it, unchecked. */
+  plant(draft) {
+    this.execute({
+      *decide() {
+        yield { sourceSeq: 0, ...draft };
+      },
+    });
+  }
+}

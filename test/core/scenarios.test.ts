@@ -1,0 +1,83 @@
+// Each file of scenarios/ holds stories, headed by "# title". A line is "step" or "step -> what it answers".
+import { readdirSync, readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import { parse } from "yaml";
+import { raisedAlerts, watchedConditions } from "../../src/core/alerts/alert.ts";
+import { duration } from "../../src/core/duration.ts";
+import { admit } from "../../src/core/queue/admit.ts";
+import { drain } from "../../src/core/queue/drain.ts";
+import { withdraw } from "../../src/core/queue/withdraw.ts";
+import { append } from "../../src/core/run/append.ts";
+import { closeRun } from "../../src/core/run/close-run.ts";
+import { reportStatus } from "../../src/core/run/report-status.ts";
+import { candidate, KINDS, PaperRun } from "./paper-run.ts";
+
+const FOLDER = new URL("scenarios/", import.meta.url);
+
+const list = (items) => items.join(" ") || "nothing";
+const again = (duplicate) => (duplicate ? " again" : "");
+const named = ({ condition, lineageId }) => (lineageId ? `${condition}/${lineageId}` : condition);
+
+const admitting =
+  (kind) =>
+  (run, id, { to = "r", key, payload, bytes }) => {
+    const value = bytes ? "x".repeat(bytes - 2) : payload;
+    const content = value === undefined ? {} : { payloadJson: JSON.stringify(value) };
+    const { decision, seq, duplicate } = run.execute(
+      admit(candidate(id, { kind, targetLineageId: to, coalescingKey: key, ...content })),
+    );
+    return `${decision}${seq === undefined ? "" : ` at ${seq}`}${again(duplicate)}`;
+  };
+
+/** Each takes the run, the step's second word, and the YAML mapping after it. */
+const STEPS = {
+  steer: admitting(KINDS.steer),
+  followup: admitting(KINDS.followup),
+  event: admitting(KINDS.event),
+  drain(run, boundary, { as = "r", idle = false, cutoff, maxBytes }) {
+    const request = { lineageId: as, boundary, wouldIdle: idle, cutoffSeq: cutoff, maxPayloadBytes: maxBytes };
+    const { ids, duplicate } = run.execute(drain(request));
+    return list(ids) + again(duplicate);
+  },
+  withdraw: (run, id) => (run.execute(withdraw(id)) ? "withdrawn" : "too late"),
+  close(run, force) {
+    const { closed, undelivered } = run.execute(closeRun(force === "force"));
+    return closed ? `closed, leaving ${list(undelivered)}` : "still open";
+  },
+  append(run, eventType, payload) {
+    run.execute(append([{ eventType, sourceId: "/host", payloadJson: JSON.stringify(payload) }]));
+  },
+  report: (run, status, { as = "r", labels }) => void run.execute(reportStatus({ lineageId: as, status, labels })),
+  plant: (run, eventType, { source, payload }) =>
+    run.plant({ eventType, sourceId: source, payloadJson: JSON.stringify(payload) }),
+  restart: (run, _, config) => run.configure(config),
+  wait(run, text) {
+    run.nowMs += text.startsWith("-") ? -duration.parse(text.slice(1)) : duration.parse(text);
+  },
+  pending: (run) => list(run.state.queue.items.map(({ id, seq }) => `${id}@${seq}`)),
+  labels: (run) => list(Object.entries(run.state.labels).map((pair) => pair.join("="))),
+  open: (run) => list(watchedConditions(run.state, run.policy).map((open) => `${named(open)}@${open.sinceMs}`)),
+  alerts: (run) => list(raisedAlerts(run.state, run.policy, run.nowMs).map(({ alertId }) => alertId)),
+  entries: (run) => String(run.entries.length),
+};
+
+function perform(run, step) {
+  const [, verb, word, mapping = "{}"] = /^(\w+) *([^\s{]*) *(\{.*\})?$/.exec(step);
+  try {
+    return STEPS[verb](run, word, parse(mapping));
+  } catch (error) {
+    if (!error.code) throw error;
+    return error.code;
+  }
+}
+
+describe.each(readdirSync(FOLDER))("%s", (file) => {
+  const stories = readFileSync(new URL(file, FOLDER), "utf8").split(/^# /m).slice(1);
+  test.each(stories.map((story) => story.trim().split("\n")))("%s", (_title, ...lines) => {
+    const run = new PaperRun();
+    for (const line of lines) {
+      const [step, expected] = line.split("->").map((part) => part.trim());
+      expect(perform(run, step), line).toBe(expected);
+    }
+  });
+});
