@@ -87,16 +87,17 @@ export class Turnbox {
   }
 }
 
-// Notifications for `send`. Spread one to add an id, a lineage or provenance.
+/** For `send`. Spread one to add an id, a lineage or provenance. */
+type NewNotification = Exclude<Init<typeof api.NotificationSchema>, api.Notification>;
 
-export function steer(body: string): Init<typeof api.NotificationSchema> {
+export function steer(body: string): NewNotification {
   return { kind: api.Kind.STEER, item: { value: { case: "message", value: { body } } } };
 }
 
-export function followup(body: string): Init<typeof api.NotificationSchema> {
+export function followup(body: string): NewNotification {
   return { ...steer(body), kind: api.Kind.FOLLOWUP };
 }
 
-export function systemEvent(payloadJson: string, coalescingKey?: string): Init<typeof api.NotificationSchema> {
+export function systemEvent(payloadJson: string, coalescingKey?: string): NewNotification {
   return { kind: api.Kind.SYSTEM_EVENT, payloadJson, coalescingKey };
 }
