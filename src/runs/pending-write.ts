@@ -30,7 +30,7 @@ export class PendingWrite implements Context {
   readonly #pages: Page[] = [];
   #importing: boolean;
   #isRescheduled = false;
-  #isDueCurrent = false;
+  #isDueCurrent: boolean;
 
   constructor(fold: Fold, { head, found }: Loaded, policy: StampedPolicy, nowMs: number) {
     this.state = fold.state;
@@ -41,6 +41,7 @@ export class PendingWrite implements Context {
     this.#fold = fold;
     this.#head = head;
     this.#importing = head?.importing ?? false;
+    this.#isDueCurrent = head?.policyStamp === policy.stamp;
     for (const entry of found) this.#found.set(identityKey(entry), entry);
   }
 
@@ -91,6 +92,7 @@ export class PendingWrite implements Context {
     } else if (effect.op === "mark-import") {
       this.#importing = effect.importing;
       this.waivedThroughMs = effect.waivedThroughMs;
+      this.#isDueCurrent = false;
     } else {
       this.#work.push(effect);
     }

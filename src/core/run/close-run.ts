@@ -25,6 +25,8 @@ export function closeRun(force: boolean): Command<Closing> {
         if (page.waived) continue;
         if (page.owedAtMs === undefined) yield ownRecord("turnbox.alerts.owed", { alertId });
         yield ownRecord("turnbox.alerts.final", { alertId });
+        // It is a tick that hands an owed page to the outbox.
+        yield { op: "reschedule", dueMs: context.nowMs };
       }
       const ids = state.queue.items.map((item) => item.id);
       if (ids.length > 0) yield ownRecord("turnbox.queue.undelivered", { ids, reason: "run-closed" });
