@@ -106,7 +106,7 @@ function changesTo(page: Page, record: PageRecord, atMs: number): Partial<Page> 
     case "turnbox.alerts.held":
       return { held: { reason: record.reason, sinceMs: atMs } };
     case "turnbox.alerts.waived":
-      return { waived: record.reason };
+      return { waived: record.reason, held: undefined };
     case "turnbox.alerts.owed":
       return { owedAtMs: atMs, held: undefined };
     case "turnbox.alerts.sent": {

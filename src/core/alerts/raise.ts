@@ -17,9 +17,11 @@ export function* raise(alert: Alert, { state, found, waivedThroughMs = -Infinity
     yield ownRecord("turnbox.alerts.raised", { alert, labels: state.labels });
     if (found(deliveredIdentity(alertId))?.eventType === DELIVERED) {
       yield ownRecord("turnbox.alerts.waived", { alertId, reason: "delivered" });
-    } else if (alert.firedAt <= waivedThroughMs) {
-      yield ownRecord("turnbox.alerts.waived", { alertId, reason: "imported" });
     }
+  }
+  const { waived, owedAtMs } = state.pages.get(alertId) as Page;
+  if (!waived && owedAtMs === undefined && alert.firedAt <= waivedThroughMs) {
+    yield ownRecord("turnbox.alerts.waived", { alertId, reason: "imported" });
   }
   return state.pages.get(alertId) as Page;
 }

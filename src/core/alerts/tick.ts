@@ -8,7 +8,7 @@ import { withdraw } from "../queue/withdraw.ts";
 import { alertFor, queuedCopy, underPolicy, watchedConditions } from "./alert.ts";
 import { clearingOf, raisesAtMs, type StartGrace, tickDueMs } from "./due.ts";
 import { areSameTroubles, PAGE_ABANDONED, QUEUE_FULL, type Troubles } from "./health.ts";
-import { channelsOwed, isFinished, wantSends } from "./outbox.ts";
+import { channelsOwed, isFinished, owedTo, wantSends } from "./outbox.ts";
 import { isDelivered, isOngoing, type Page, stateOf } from "./page.ts";
 import { alertIdentities, raise } from "./raise.ts";
 import { failedIdentity, failedRecord } from "./records.ts";
@@ -54,6 +54,7 @@ export function tick({ silences, reported, grace }: TickInput): Command<TickRepo
       const { state, policy, nowMs } = context;
       const silencedUntilMs = (alert: Alert): number | undefined => silencedUntil(silences, alert, state.labels, nowMs);
 
+      yield* abandonImported(context);
       yield* clearEnded(context);
       const due = dueAlerts(context, grace);
       for (const alert of due) {
@@ -97,6 +98,18 @@ function dueAlerts({ state, policy, nowMs }: Context, grace: StartGrace | undefi
     const alert = alertFor(state.runId, open, open.rule);
     return raisesAtMs(open, grace) <= nowMs || state.pages.has(alert.alertId) ? [alert] : [];
   });
+}
+
+/** What an imported run still owed is not sent unasked, and does not vanish either: it becomes a dead letter. */
+function* abandonImported({ state, policy, waivedThroughMs }: Context): Decision<void> {
+  if (waivedThroughMs === undefined) return;
+  for (const page of state.pages.values()) {
+    for (const channel of policy.channels.keys()) {
+      const owed = owedTo(channel, page, policy);
+      if (!owed || owed.dueMs > waivedThroughMs || !["page", "resolve"].includes(owed.kind)) continue;
+      yield ownRecord("turnbox.alerts.abandoned", { alertId: page.alert.alertId, channel, reason: "imported" });
+    }
+  }
 }
 
 function* clearEnded(context: Context): Decision<void> {
