@@ -59,6 +59,13 @@ export interface RunWrite extends RunRow {
   /** Applied in order. */
   readonly work: readonly WorkChange[];
   readonly pages: readonly PageRow[];
+  /** Mends what no other field reaches. Only `turnbox verify --rebuild` sets it. */
+  readonly repair?: {
+    /** Stored entries whose place in the identity index is written again. */
+    readonly reindex: readonly (Identity & { readonly seq: number })[];
+    /** Listed pages of this run that are deleted. */
+    readonly unlistAlertIds: readonly string[];
+  };
 }
 
 export interface ReadQuery {

@@ -4,6 +4,7 @@ import { type Entry, type Identity, NO_SEQ } from "../../core/entry.ts";
 import { TurnboxError } from "../../core/errors.ts";
 import type { Work } from "../../core/work.ts";
 import { TAIL_ROWS } from "../bounds.ts";
+import { identityHash } from "../identity-hash.ts";
 import type {
   Claim,
   EntryPage,
@@ -162,7 +163,15 @@ export class SqliteJournal implements Journal {
     this.#entries.insert(version.key, write.entries);
     this.#pages.put(version.key, write.pages);
     this.#work.apply(version.key, write.work);
+    if (write.repair) this.#repair(version.key, write.repair);
     return version;
+  }
+
+  #repair(run: number, { reindex, unlistAlertIds }: NonNullable<RunWrite["repair"]>): void {
+    const rehash = this.#db.prepare("UPDATE entries SET identity_hash = ? WHERE run = ? AND seq = ?");
+    for (const entry of reindex) rehash.run(identityHash(entry), run, entry.seq);
+    const unlist = this.#db.prepare("DELETE FROM pages WHERE run = ? AND alert_id = ?");
+    for (const alertId of unlistAlertIds) unlist.run(run, alertId);
   }
 
   #reading<Result>(action: () => Result): Promise<Result> {
