@@ -1,5 +1,5 @@
+# TypeScript. `npm run generate` runs this file and its two siblings.
 version: v2
-clean: true
 inputs:
   - directory: proto
   - directory: third_party/googleapis
