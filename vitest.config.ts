@@ -6,8 +6,25 @@ const limits = { testTimeout: 60_000, hookTimeout: 60_000 };
 export default defineConfig({
   test: {
     projects: [
-      { test: { ...limits, name: "node", include: ["test/**/*.test.ts"], exclude: ["test/programs/**"] } },
+      {
+        test: {
+          ...limits,
+          name: "node",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/programs/**", "**/postgres-*.test.ts"],
+        },
+      },
       { test: { ...limits, name: "programs", include: ["test/programs/**/*.test.ts"] } },
+      // The same tests on the other journal. A file named sqlite-* or postgres-* runs on that journal alone.
+      {
+        test: {
+          ...limits,
+          name: "postgres",
+          include: ["test/{journal,api,paging,maintenance}/**/*.test.ts", "test/**/postgres-*.test.ts"],
+          exclude: ["**/sqlite-*.test.ts"],
+          globalSetup: "test/support/postgres-set-up.ts",
+        },
+      },
     ],
   },
 });

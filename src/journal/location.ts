@@ -9,7 +9,7 @@ const WELL_FORMED_URL = new RegExp(
     /^(?<scheme>[a-z][a-z\d+.-]+):\/\//,
     /(?:(?<user>[^:/?#]*)(?::[^/?#]*)?@)?/,
     /(?<place>(?:\[[\da-f:.]+\]|[\w.%-]*)(?::\d{1,5})?(?:\/[^?#@&=]*)?)/,
-    /(?:\?(?<query>[^#@]*))?$/,
+    /(?:\?(?!.*[;,\s]password=)(?<query>[^?#@]*))?$/,
   ]
     .map(({ source }) => source)
     .join(""),
@@ -17,7 +17,7 @@ const WELL_FORMED_URL = new RegExp(
 );
 
 /** Any other parameter may be a secret, or the rest of one. */
-const SHOWN_PARAMETER = /^(host|port|user|schema|sslmode)=[^?;]*$/;
+const SHOWN_PARAMETER = /^(host|port|user|schema|sslmode)=/;
 
 /** Which store `--db` names. Its errors do not repeat the location, which may hold a password anywhere. */
 export function backendOf(location: string): "sqlite" | "postgres" {

@@ -1,4 +1,3 @@
-import { SetupError } from "../core/setup-error.ts";
 import type { Journal } from "./journal.ts";
 import { backendOf } from "./location.ts";
 
@@ -11,7 +10,10 @@ export interface OpenOptions {
 
 /** Opens the journal that `--db` names, and creates it if there is none. */
 export async function openJournal(location: string, options: OpenOptions = {}): Promise<Journal> {
-  if (backendOf(location) === "postgres") throw new SetupError("this turnbox keeps its journal in a file");
+  if (backendOf(location) === "postgres") {
+    const { PostgresJournal } = await import("./postgres/postgres-journal.ts");
+    return PostgresJournal.open(location, options);
+  }
   const { SqliteJournal } = await import("./sqlite/sqlite-journal.ts");
   return SqliteJournal.open(location, options);
 }

@@ -16,7 +16,6 @@ test.each([
   ["postgres://app:hunter2@/agents?host=/run/postgresql", "postgres://app@/agents?host=/run/postgresql"],
   ["postgres://db/agents?password=hunter2&sslmode=verify-full", "postgres://db/agents?sslmode=verify-full"],
   ["postgres://db/agents?sslpassword=a&pass%77ord=hun&ter2", "postgres://db/agents"],
-  ["postgres://db/agents?sslmode=require?password=hunter2", "postgres://db/agents"],
   [" postgres://app:hunter2@db/agents\r\n", "postgres://app@db/agents"],
 ])("%j is shown as %j", (location, shown) => {
   expect(describeLocation(location)).toBe(shown);
@@ -35,6 +34,8 @@ test.each([
   ["postgres://app:hunter2#@localhost/agents", "%23"],
   ["postgres://localhost/agents?password=a@hunter2", "%40"],
   ["postgres://localhost/agents&password=hunter2", "is not of the form"],
+  ["postgres://localhost/agents?user=app?password=hunter2", "is not of the form"],
+  ["postgres://localhost/agents?user=app;password=hunter2", "is not of the form"],
   ["postgres://app:hunter2/agents", "is not of the form"],
 ])("%j is refused, and its password is not repeated", async (location, advice) => {
   const error = await openJournal(location).catch((error) => error);

@@ -1,7 +1,11 @@
 import { join } from "node:path";
+import { inject } from "vitest";
 import { scratch } from "./scratch.ts";
 
-/** What to pass as `--db` for an empty journal that lasts until the test ends. */
+/** What to pass as `--db` for an empty journal that lasts until the test ends. In the project `postgres` it is a URL. */
 export async function newJournal() {
-  return join(scratch(), "journal.db");
+  const url = inject("postgresUrl");
+  if (url === undefined) return join(scratch(), "journal.db");
+  const { freshJournalUrl } = await import("./postgres-cluster.mjs");
+  return freshJournalUrl(url);
 }

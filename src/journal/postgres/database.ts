@@ -1,0 +1,142 @@
+import { hash } from "node:crypto";
+import { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import pg from "pg";
+import { TurnboxError } from "../../core/errors.ts";
+import { SetupError } from "../../core/setup-error.ts";
+
+export const DEFAULT_TIMEOUT_MS = 10_000;
+
+const MAX_CONNECTIONS = 10;
+const MAX_TRIES = 3;
+const CLOSE_GRACE_MS = 1000;
+const SCHEMA_NAME = /^[a-z_][a-z\d_]{0,62}$/;
+
+// SQLSTATEs. Every other one is about the database or the way to it.
+const DEADLOCK_OR_CONFLICT = /^40(001|P01)/;
+const BAD_VALUE = /^(22|23|54)/;
+
+const SESSION = `
+  SET default_transaction_isolation = 'read committed';
+  SET lock_timeout = '3s';
+  -- It would end the wait for a synchronous standby, and the commit would then pass for replicated.
+  SET statement_timeout = 0;
+  -- Frees the connections of a server that was cut off.
+  SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_user_timeout = '30s';
+  -- Every statement is written for one index. A plan made while a table was small must hold when it has grown.
+  SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;
+  SET max_parallel_workers_per_gather = 0;
+  SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)`;
+
+const types = new pg.TypeOverrides();
+types.setTypeParser(pg.types.builtins.INT8, Number);
+
+/** PostgreSQL refused a value, so the same call would fail again. */
+export class BadValueError extends Error {
+  override readonly name = "BadValueError";
+}
+
+/** The connections to one journal. Statements call its schema `turnbox`, whatever the URL calls it. */
+export class Database {
+  readonly schema: string;
+  readonly #pool: pg.Pool;
+  readonly #sockets = new Set<Socket>();
+  readonly #prepared = new Map<string, { name: string; text: string }>();
+  #closed: Promise<void> | undefined;
+
+  constructor(url: string, timeoutMs: number) {
+    this.schema = new URLSearchParams(url.split("?")[1]).get("schema") ?? "turnbox";
+    if (!SCHEMA_NAME.test(this.schema)) {
+      throw new SetupError("the schema in --db must be up to 63 of a-z, 0-9 and _, and not start with a digit");
+    }
+    this.#pool = new pg.Pool({
+      connectionString: url,
+      fallback_application_name: "turnbox",
+      max: MAX_CONNECTIONS,
+      connectionTimeoutMillis: timeoutMs,
+      query_timeout: timeoutMs,
+      types,
+      stream: () => this.#newSocket(),
+      // A connection that breaks fails its query, or leaves the pool if it has none. That is all there is to do.
+      onConnect: (client) => client.on("error", () => {}).query(SESSION),
+    }).on("error", () => {});
+  }
+
+  /** One prepared statement in one round trip. */
+  async query<Row>(sql: string, values: unknown[] = []): Promise<Row[]> {
+    const { rows } = await this.#run({ ...this.#prepare(sql), values });
+    return rows;
+  }
+
+  /** The same with each row as a tuple, which costs less where there are many. */
+  async tuples<Row extends unknown[]>(sql: string, values: unknown[]): Promise<Row[]> {
+    const { rows } = await this.#run({ ...this.#prepare(sql), values, rowMode: "array" });
+    return rows;
+  }
+
+  /** Several statements as one message, which PostgreSQL runs as one transaction without waiting for this process. */
+  async script(sql: string, timeoutMs: number): Promise<void> {
+    await this.#run({ text: this.#inSchema(sql), query_timeout: timeoutMs });
+  }
+
+  /** A connection that the caller keeps, and must release. */
+  connect(): Promise<pg.PoolClient> {
+    return this.#pool.connect();
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= Promise.race([this.#pool.end(), sleep(CLOSE_GRACE_MS, undefined, { ref: false })]).then(() => {
+      // The driver waits for PostgreSQL to hang up, which one that is stuck never does.
+      for (const socket of this.#sockets) socket.destroy();
+    });
+    return this.#closed;
+  }
+
+  async #run(query: pg.QueryConfig & { rowMode?: "array"; query_timeout?: number }): Promise<pg.QueryResult> {
+    for (let tries = 1; ; tries++) {
+      if (this.#closed) throw new TurnboxError("journal_unavailable", "the journal is closed");
+      let client: pg.PoolClient | undefined;
+      try {
+        client = await this.#pool.connect();
+        const result = await client.query(query);
+        client.release();
+        return result;
+      } catch (error) {
+        const state = (client && error instanceof pg.DatabaseError && error.code) || "";
+        const mayRetry = DEADLOCK_OR_CONFLICT.test(state);
+        // After any other failure the connection goes: a new one may reach a new primary.
+        client?.release(!mayRetry && !BAD_VALUE.test(state));
+        if (!mayRetry || tries === MAX_TRIES) throw withoutSecrets(error as NodeJS.ErrnoException, state);
+      }
+    }
+  }
+
+  #prepare(sql: string): { name: string; text: string } {
+    let statement = this.#prepared.get(sql);
+    if (!statement) {
+      const text = this.#inSchema(sql);
+      statement = { name: `turnbox_${hash("sha256", text).slice(0, 16)}`, text };
+      this.#prepared.set(sql, statement);
+    }
+    return statement;
+  }
+
+  #inSchema(sql: string): string {
+    return sql.replaceAll("turnbox.", `"${this.schema}".`);
+  }
+
+  #newSocket(): Socket {
+    const socket = new Socket().on("close", () => this.#sockets.delete(socket));
+    this.#sockets.add(socket);
+    return socket;
+  }
+}
+
+/** Only the message goes on. The driver's error may also hold the client, with its URL, or a row, with its payload. */
+function withoutSecrets({ message, code }: NodeJS.ErrnoException, state: string): Error {
+  if (BAD_VALUE.test(state)) return new BadValueError(`PostgreSQL refused a value: ${message}`);
+  return new TurnboxError("journal_unavailable", "PostgreSQL is not available; retry the same call", {
+    cause: new Error(message || code),
+  });
+}

@@ -1,0 +1,49 @@
+import { PAGE_STATES, type PageState } from "../../core/alerts/page.ts";
+import { takePage } from "../bounds.ts";
+import type { PageQuery, PageRow } from "../journal.ts";
+import { texts } from "./arrays.ts";
+import type { Database } from "./database.ts";
+import { onePage } from "./fragments.ts";
+
+const NEWEST_FIRST = "raised_at_ms DESC, alert_id DESC";
+
+const COUNT = `SELECT wanted, (SELECT count(*) FROM turnbox.pages WHERE state = wanted) FROM unnest($1::text[]) wanted`;
+
+export async function listPages(db: Database, query: PageQuery): Promise<PageRow[]> {
+  const values: unknown[] = [query.limit];
+  const conditions = conditionsOf(query, (value) => `$${values.push(value)}`);
+  const select = (more: readonly string[]): string => `(
+    SELECT alert_id, raised_at_ms, state, page_json, octet_length(page_json) AS bytes FROM turnbox.pages
+    WHERE ${[...conditions, ...more].join(" AND ") || "true"} ORDER BY ${NEWEST_FIRST} LIMIT $1)`;
+  // State by state, because the index has each in order. The states are constants, so that the planner knows a rare one.
+  const selects = query.states
+    ? PAGE_STATES.filter((state) => query.states?.includes(state)).map((state) => select([`state = '${state}'`]))
+    : [select([])];
+  if (selects.length === 0) return [];
+  const newest = `SELECT * FROM (${selects.join(" UNION ALL ")}) every ORDER BY ${NEWEST_FIRST} LIMIT $1`;
+  const rows = await db.query<PageRow>(
+    `SELECT alert_id AS "alertId", raised_at_ms AS "raisedAtMs", state, page_json AS "pageJson"
+    FROM ${onePage(newest, NEWEST_FIRST)}`,
+    values,
+  );
+  return takePage(rows, query.limit, ({ pageJson }) => Buffer.byteLength(pageJson)).rows;
+}
+
+export async function countPages(db: Database, states: readonly PageState[]): Promise<Map<PageState, number>> {
+  return new Map(await db.tuples<[PageState, number]>(COUNT, [texts(states)]));
+}
+
+/** A query gets only the conditions that it uses, so that PostgreSQL picks the index that fits. */
+function conditionsOf(query: PageQuery, bind: (value: unknown) => string): string[] {
+  const { runId, runPrefix, alertId, fromMs, untilMs, after } = query;
+  const bytes = (text: string): string => `${bind(Buffer.from(text))}::bytea`;
+  return [
+    runId !== undefined && `run = (SELECT key FROM turnbox.runs WHERE id_hash = sha256(${bytes(runId)}))`,
+    runPrefix &&
+      `(SELECT position(${bytes(runPrefix)} IN convert_to(id, 'UTF8')) FROM turnbox.runs WHERE key = run) = 1`,
+    alertId !== undefined && `alert_hash = sha256(${bytes(alertId)})`,
+    fromMs !== undefined && `raised_at_ms >= ${bind(fromMs)}`,
+    untilMs !== undefined && `raised_at_ms < ${bind(untilMs)}`,
+    after && `(raised_at_ms, convert_to(alert_id, 'UTF8')) < (${bind(after.raisedAtMs)}, ${bytes(after.alertId)})`,
+  ].filter((condition): condition is string => Boolean(condition));
+}

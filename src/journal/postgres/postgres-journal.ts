@@ -1,0 +1,115 @@
+import type { PageState } from "../../core/alerts/page.ts";
+import type { Entry, Identity } from "../../core/entry.ts";
+import { hasCode } from "../../core/errors.ts";
+import { SetupError } from "../../core/setup-error.ts";
+import type { Work } from "../../core/work.ts";
+import type * as Port from "../journal.ts";
+import { describeLocation } from "../location.ts";
+import { commit } from "./commit.ts";
+import { Database, DEFAULT_TIMEOUT_MS } from "./database.ts";
+import { find, load, read } from "./entries.ts";
+import { Hints } from "./hints.ts";
+import { countPages, listPages } from "./pages.ts";
+import { heads, listHeads, listRuns, remove, staleRuns, summaries } from "./runs.ts";
+import { migrate } from "./schema.ts";
+import { claim, listWork, nextDueMs } from "./work.ts";
+
+export interface PostgresOptions {
+  readonly mustExist?: boolean;
+  /** How long to wait for a connection, and for an answer, before answering `journal_unavailable`. */
+  readonly timeoutMs?: number;
+}
+
+/** Every call is one statement, so it has one view, one round trip, and no transaction to leave open. */
+export class PostgresJournal implements Port.Journal {
+  readonly #db: Database;
+  readonly #hints: Hints;
+
+  static async open(url: string, options: PostgresOptions = {}): Promise<PostgresJournal> {
+    const { mustExist = false, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+    const db = new Database(url.trim(), timeoutMs);
+    const shownAs = describeLocation(url);
+    try {
+      await migrate(db, shownAs, mustExist);
+      return new PostgresJournal(db);
+    } catch (error) {
+      await db.close();
+      if (!hasCode(error, "journal_unavailable")) throw error;
+      throw new SetupError(`cannot open ${shownAs}: ${(error.cause as Error).message}`);
+    }
+  }
+
+  private constructor(db: Database) {
+    this.#db = db;
+    this.#hints = new Hints(db);
+  }
+
+  load(requests: readonly Port.LoadRequest[]): Promise<Port.Loaded[]> {
+    return load(this.#db, requests);
+  }
+
+  commit(writes: readonly Port.RunWrite[]): Promise<(Port.Version | undefined)[]> {
+    return commit(this.#db, writes).finally(() => this.#hints.announce());
+  }
+
+  remove(run: Port.RunVersion): Promise<boolean> {
+    return remove(this.#db, run).finally(() => this.#hints.announce());
+  }
+
+  read(query: Port.ReadQuery): Promise<Port.EntryPage> {
+    return read(this.#db, query);
+  }
+
+  find(runId: string, identities: readonly Identity[]): Promise<Entry[]> {
+    return find(this.#db, runId, identities);
+  }
+
+  listRuns({ prefix, afterRunId, limit }: { prefix: string; afterRunId: string; limit: number }): Promise<string[]> {
+    return listRuns(this.#db, prefix, afterRunId, limit);
+  }
+
+  summaries(runIds: readonly string[]): Promise<string[]> {
+    return summaries(this.#db, runIds);
+  }
+
+  heads(runIds: readonly string[]): Promise<Port.RunVersion[]> {
+    return heads(this.#db, runIds);
+  }
+
+  listHeads({ afterKey, limit }: { afterKey: number; limit: number }): Promise<Port.RunVersion[]> {
+    return listHeads(this.#db, afterKey, limit);
+  }
+
+  staleRuns(query: Port.StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }> {
+    return staleRuns(this.#db, query);
+  }
+
+  onHint(listener: () => void): () => void {
+    return this.#hints.listen(listener);
+  }
+
+  listPages(query: Port.PageQuery): Promise<Port.PageRow[]> {
+    return listPages(this.#db, query);
+  }
+
+  countPages(states: readonly PageState[]): Promise<Map<PageState, number>> {
+    return countPages(this.#db, states);
+  }
+
+  claim(query: Port.Claim): Promise<Work[]> {
+    return claim(this.#db, query);
+  }
+
+  nextDueMs(lanes: readonly string[]): Promise<Map<string, number>> {
+    return nextDueMs(this.#db, lanes);
+  }
+
+  listWork(rows: readonly Pick<Work, "runId" | "key">[]): Promise<Work[]> {
+    return listWork(this.#db, rows);
+  }
+
+  async close(): Promise<void> {
+    await this.#hints.stop();
+    await this.#db.close();
+  }
+}

@@ -1,0 +1,53 @@
+import { TICK_LANE } from "../../core/work.ts";
+import { takePage } from "../bounds.ts";
+import type { RunVersion, StaleQuery } from "../journal.ts";
+import { utf8s } from "./arrays.ts";
+import type { Database } from "./database.ts";
+import { onePage, runWithId } from "./fragments.ts";
+
+const VERSION = 'id AS "runId", key, revision';
+const LISTED = `(SELECT DISTINCT unnest($1::bytea[])) listed (run_id), ${runWithId("run_id")}`;
+
+/** The index narrows by the start of the id, and the whole id decides. No UTF-8 text has the byte F5. */
+const UNDER_PREFIX = `
+  SELECT id_start, id, summary_json, octet_length(summary_json) AS bytes FROM turnbox.runs
+  WHERE id_start BETWEEN turnbox.id_start(greatest($1::bytea, $2::bytea)) AND turnbox.id_start($1 || '\\xf5'::bytea)
+    AND convert_to(id, 'UTF8') BETWEEN $1 AND $1 || '\\xf5'::bytea AND convert_to(id, 'UTF8') > $2
+  ORDER BY id_start, id LIMIT $3`;
+const LIST = `SELECT summary_json FROM ${onePage(UNDER_PREFIX, "id_start, id")}`;
+
+const STALE = `
+  SELECT EXISTS (SELECT FROM turnbox.runs WHERE key > $2) AS "hasMore", ARRAY(
+    SELECT id FROM turnbox.runs WHERE key > $1 AND key <= $2 AND NOT importing AND (
+      (policy_stamp <> $3 AND policy_loaded_ms <= $4) OR
+      (due_ms IS NOT NULL AND (SELECT run FROM turnbox.work
+        WHERE run = runs.key AND key_hash = sha256('') AND lane_hash = sha256('${TICK_LANE}')) IS NULL))
+  ) AS "runIds"`;
+
+export async function listRuns(db: Database, prefix: string, afterRunId: string, limit: number): Promise<string[]> {
+  const rows = await db.tuples<[string]>(LIST, [Buffer.from(prefix), Buffer.from(afterRunId), limit]);
+  return takePage(rows.flat(), limit, Buffer.byteLength).rows;
+}
+
+export async function summaries(db: Database, runIds: readonly string[]): Promise<string[]> {
+  return (await db.tuples<[string]>(`SELECT summary_json FROM ${LISTED}`, [utf8s(runIds)])).flat();
+}
+
+export function heads(db: Database, runIds: readonly string[]): Promise<RunVersion[]> {
+  return db.query(`SELECT ${VERSION} FROM ${LISTED}`, [utf8s(runIds)]);
+}
+
+export function listHeads(db: Database, afterKey: number, limit: number): Promise<RunVersion[]> {
+  return db.query(`SELECT ${VERSION} FROM turnbox.runs WHERE key > $1 ORDER BY key LIMIT $2`, [afterKey, limit]);
+}
+
+export async function staleRuns(db: Database, query: StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }> {
+  const { afterKey, window, policyStamp, policyLoadedAtMs } = query;
+  const [stale] = await db.query(STALE, [afterKey, afterKey + window, policyStamp, policyLoadedAtMs]);
+  return stale as { runIds: string[]; hasMore: boolean };
+}
+
+export async function remove(db: Database, { key, revision }: RunVersion): Promise<boolean> {
+  const [[removed]] = (await db.tuples("CALL turnbox.remove_run($1, $2, NULL)", [key, revision])) as [[boolean]];
+  return removed;
+}

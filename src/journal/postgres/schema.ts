@@ -1,0 +1,135 @@
+import { SetupError } from "../../core/setup-error.ts";
+import type { Database } from "./database.ts";
+import { PROCEDURES } from "./procedures.ts";
+
+const OLDEST_POSTGRES = 14;
+const MIGRATION_TIMEOUT_MS = 60_000;
+
+/** An index entry holds about 2,700 bytes, and ids may be longer, so they are found by their SHA-256. */
+const TABLES = `
+  CREATE TABLE turnbox.runs (
+    key               bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    revision          bigint NOT NULL,
+    seq               bigint NOT NULL,
+    due_ms            bigint,
+    waived_through_ms bigint,
+    policy_loaded_ms  bigint NOT NULL,
+    importing         boolean NOT NULL,
+    policy_stamp      text NOT NULL,
+    id_hash           bytea NOT NULL UNIQUE,
+    id_start          bytea NOT NULL,
+    id                text COLLATE "C" NOT NULL,
+    summary_json      text NOT NULL
+  ) WITH (fillfactor = 50); -- With room on its page, a row is rewritten without touching an index.
+  CREATE INDEX runs_by_id ON turnbox.runs (id_start);
+
+  -- As much of an id as the index takes. Only ids that share all of it are sorted when they are listed.
+  CREATE FUNCTION turnbox.id_start(id bytea) RETURNS bytea LANGUAGE sql IMMUTABLE RETURN substring(id FOR 2600);
+
+  CREATE TABLE turnbox.entries (
+    run           bigint NOT NULL,
+    seq           bigint NOT NULL,
+    identity_hash bigint,
+    source_seq    bigint,
+    emitted_at_ms bigint NOT NULL,
+    source_id     text NOT NULL,
+    event_type    text NOT NULL,
+    meta_json     text NOT NULL,
+    payload_json  text NOT NULL,
+    PRIMARY KEY (run, seq)
+  );
+  -- Negated, or a plan made while runs were short could answer a lookup by reading the run through the primary key.
+  CREATE INDEX entries_by_identity ON turnbox.entries ((-run), identity_hash) WHERE identity_hash IS NOT NULL;
+
+  CREATE TABLE turnbox.snapshots (
+    run        bigint NOT NULL,
+    revision   bigint NOT NULL,
+    seq        bigint NOT NULL,
+    shape      text NOT NULL,
+    state_json text NOT NULL,
+    PRIMARY KEY (run, shape)
+  );
+
+  CREATE TABLE turnbox.pages (
+    run          bigint NOT NULL,
+    raised_at_ms bigint NOT NULL,
+    alert_hash   bytea PRIMARY KEY,
+    state        text COLLATE "C" NOT NULL,
+    alert_id     text COLLATE "C" NOT NULL,
+    page_json    text NOT NULL
+  );
+  CREATE INDEX pages_by_time ON turnbox.pages (raised_at_ms);
+  CREATE INDEX pages_by_state ON turnbox.pages (state, raised_at_ms);
+  CREATE INDEX pages_by_run ON turnbox.pages (run, raised_at_ms);
+
+  -- Its two indexes share no column, so that no plan can take one for the other.
+  CREATE TABLE turnbox.work (
+    run       bigint NOT NULL,
+    due_ms    bigint NOT NULL,
+    priority  integer NOT NULL,
+    attempts  integer NOT NULL,
+    key_hash  bytea NOT NULL,
+    lane_hash bytea NOT NULL,
+    lane      text COLLATE "C" NOT NULL,
+    lease     text,
+    key       text NOT NULL,
+    PRIMARY KEY (run, key_hash, lane_hash)
+  ) WITH (autovacuum_vacuum_scale_factor = 0.02); -- Dead rows gather at the front of the queue.
+  CREATE INDEX work_by_due ON turnbox.work (lane, priority, due_ms);`;
+
+/** `journal_format` has a row for each step that the schema has had. Add steps; never change one that was released. */
+const MIGRATIONS: readonly string[] = [TABLES + PROCEDURES];
+
+interface Found {
+  readonly encoding: string;
+  readonly postgresVersion: number;
+  readonly hasSchema: boolean;
+  readonly isEmpty: boolean;
+  readonly isJournal: boolean;
+}
+
+const INSPECT = `
+  SELECT current_setting('server_encoding') AS encoding,
+    current_setting('server_version_num')::integer / 10000 AS "postgresVersion",
+    count(space.oid) > 0 AS "hasSchema", count(relname) = 0 AS "isEmpty",
+    count(*) FILTER (WHERE relname = 'journal_format') > 0 AS "isJournal"
+  FROM pg_namespace space LEFT JOIN pg_class ON relnamespace = space.oid WHERE nspname = $1`;
+
+/** Brings the schema up to date. It writes nothing to one that is not a turnbox journal, or is a newer one. */
+export async function migrate(db: Database, shownAs: string, mustExist: boolean): Promise<void> {
+  let { format, hasSchema } = await inspect(db, shownAs);
+  if (format === 0 && mustExist) throw new SetupError(`there is no journal at ${shownAs}`);
+  while (format < MIGRATIONS.length) {
+    // Of servers that start at once, one adds the row. The others wait for it, fail, and find the step done.
+    const step = `SET LOCAL lock_timeout = ${MIGRATION_TIMEOUT_MS};
+      ${hasSchema ? "" : `CREATE SCHEMA "${db.schema}";`}
+      CREATE TABLE IF NOT EXISTS turnbox.journal_format (step integer PRIMARY KEY);
+      INSERT INTO turnbox.journal_format VALUES (${format + 1});
+      ${MIGRATIONS[format]}`;
+    const failure = await db.script(step, MIGRATION_TIMEOUT_MS).catch((error) => error);
+    const before = format;
+    ({ format, hasSchema } = await inspect(db, shownAs));
+    if (format === before) throw failure;
+  }
+}
+
+async function inspect(db: Database, shownAs: string): Promise<{ format: number; hasSchema: boolean }> {
+  const [found] = (await db.query<Found>(INSPECT, [db.schema])) as [Found];
+  const { encoding, postgresVersion, hasSchema, isEmpty, isJournal } = found;
+  if (postgresVersion < OLDEST_POSTGRES) {
+    throw new SetupError(`${shownAs} is PostgreSQL ${postgresVersion}, and turnbox needs ${OLDEST_POSTGRES} or later`);
+  }
+  if (encoding !== "UTF8") {
+    throw new SetupError(`${shownAs} has the encoding ${encoding}: create the database with ENCODING 'UTF8'`);
+  }
+  if (isEmpty) return { format: 0, hasSchema };
+  if (!isJournal) {
+    throw new SetupError(`the schema ${db.schema} at ${shownAs} is not a turnbox journal: name another with ?schema=`);
+  }
+  const [[format]] = (await db.tuples("SELECT count(*) FROM turnbox.journal_format", [])) as [[number]];
+  if (format > MIGRATIONS.length) {
+    const known = MIGRATIONS.length;
+    throw new SetupError(`${shownAs} has format ${format}, and this turnbox reads up to ${known}: upgrade turnbox`);
+  }
+  return { format, hasSchema };
+}
