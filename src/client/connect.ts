@@ -16,6 +16,10 @@ export function connect(options: ConnectOptions = {}): Turnbox {
     token = process.env.TURNBOX_TOKEN?.trim(),
     retryForMs,
   } = options;
+  // Otherwise each call would fail with an error that looks like the network's, and be retried.
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    throw new TypeError(`the server's URL must be an http or https URL, such as ${DEFAULT_URL}`);
+  }
   // HTTP/1.1 has no GOAWAY, on which connect-node's HTTP/2 client is known to crash when idle.
   return new Turnbox(
     createConnectTransport({ baseUrl: url, httpVersion: "1.1", interceptors: interceptors({ token, retryForMs }) }),

@@ -1,3 +1,4 @@
+export { Code, ConnectError } from "@connectrpc/connect";
 export * from "./api.ts";
 export { type ConnectOptions, connect } from "./connect.ts";
 export { type ErrorInfo, errorInfo, isTransient, QueueFullError } from "./errors.ts";

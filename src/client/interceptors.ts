@@ -1,7 +1,7 @@
 import { clone, type DescMethod, isMessage, type Message } from "@bufbuild/protobuf";
 import { MethodOptions_IdempotencyLevel } from "@bufbuild/protobuf/wkt";
 import type { Interceptor } from "@connectrpc/connect";
-import { AppendRequestSchema, ReportStatusRequestSchema } from "./api.ts";
+import { AppendRequestSchema, type DrainRequest, DrainRequestSchema, ReportStatusRequestSchema } from "./api.ts";
 import { backOff } from "./backoff.ts";
 import { isTransient } from "./errors.ts";
 
@@ -13,6 +13,8 @@ export interface ClientOptions {
 }
 
 const DEFAULT_RETRY_FOR_MS = 30_000;
+/** A try that fails sooner than this is part of the same outage as the one before it. */
+const SETTLED_MS = 1000;
 
 /** What a transport needs for turnbox: the token, and retries of the calls that are safe to repeat. */
 export function interceptors({ token, retryForMs = DEFAULT_RETRY_FOR_MS }: ClientOptions): Interceptor[] {
@@ -22,22 +24,35 @@ export function interceptors({ token, retryForMs = DEFAULT_RETRY_FOR_MS }: Clien
     if (token) request.header.set("authorization", `Bearer ${token}`);
     return next(request);
   };
-  const retry: Interceptor = (next) => async (request) => {
-    const message = request.stream ? undefined : repeatable(request.method, request.message);
-    if (request.stream || !message) return next(request);
-    let giveUpAtMs: number | undefined;
-    for (let failures = 0; ; failures++) {
+  return [authorize, retrying(retryForMs)];
+}
+
+function retrying(retryForMs: number): Interceptor {
+  return (next) => async (request) => {
+    if (request.stream) return next(request);
+    let message = repeatable(request.method, request.message);
+    if (!message) return next(request);
+    let outage: { giveUpAtMs: number; failures: number } | undefined;
+    for (;;) {
+      const triedAtMs = performance.now();
       try {
         return await next({ ...request, message });
       } catch (error) {
-        // Counted from the first failure, so that a drain that had been waiting for minutes still gets all of it.
-        giveUpAtMs ??= Date.now() + retryForMs;
-        if (!isTransient(error) || Date.now() >= giveUpAtMs) throw error;
-        await backOff(failures, request.signal, giveUpAtMs - Date.now());
+        const failedAtMs = performance.now();
+        const tookMs = Math.floor(failedAtMs - triedAtMs);
+        // A drain that had settled down to wait meets a new outage, and has only the rest of its wait to go.
+        if (isMessage(message, DrainRequestSchema) && message.waitMs > 0 && tookMs >= SETTLED_MS) {
+          const rest: DrainRequest = { ...message, waitMs: Math.max(message.waitMs - tookMs, 0) };
+          message = rest;
+          outage = undefined;
+        }
+        outage ??= { giveUpAtMs: failedAtMs + retryForMs, failures: 0 };
+        const leftMs = outage.giveUpAtMs - failedAtMs;
+        if (!(leftMs > 0 && isTransient(error))) throw error;
+        await backOff(outage.failures++, request.signal, leftMs);
       }
     }
   };
-  return [authorize, retry];
 }
 
 /** The request in a form that is safe to send twice. Undefined: there is none. */

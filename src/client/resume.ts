@@ -5,7 +5,7 @@ import { isTransient } from "./errors.ts";
 export interface WatchOptions {
   /** Ends the watch, without an error. */
   readonly signal?: AbortSignal | undefined;
-  /** Hears of each try that fails. The next value from the watch means that it is connected again. */
+  /** Hears of each try that fails. Without `replay`, a value follows as soon as the watch is connected again. */
   onDisconnect?(error: ConnectError): void;
 }
 
@@ -27,6 +27,8 @@ export async function* resume<Message>(
     let isNewStream = true;
     try {
       for await (const message of open(stream.signal)) {
+        // Messages that came in one chunk are still handed over after an abort.
+        if (signal?.aborted) return;
         clearTimeout(silence);
         yield { message, isNewStream };
         silence = expectWord();

@@ -41,13 +41,14 @@ export class Turnbox {
     { waitForRoomMs = 0, signal }: SendOptions = {},
   ): Promise<api.AdmitResponse> {
     const request = { runId, notification: { ...notification, id: notification.id || randomId() } };
-    const giveUpAtMs = Date.now() + waitForRoomMs;
+    const giveUpAtMs = performance.now() + waitForRoomMs;
     for (let failures = 0; ; failures++) {
       const receipt = await this.notifications.admit(request, { signal });
       if (receipt.decision !== api.Decision.REJECTED_FULL) return receipt;
+      const leftMs = giveUpAtMs - performance.now();
       // A refusal that an older writer recorded is the id's answer for good.
-      if (receipt.duplicate || Date.now() >= giveUpAtMs) throw new QueueFullError(runId, receipt.notificationId);
-      await backOff(failures, signal, giveUpAtMs - Date.now());
+      if (receipt.duplicate || !(leftMs > 0)) throw new QueueFullError(runId, receipt.notificationId);
+      await backOff(failures, signal, leftMs);
     }
   }
 
@@ -62,8 +63,9 @@ export class Turnbox {
       this.notifications.watchPending({ ...request, afterSeq }, { signal });
     for await (const { message } of resume(open, options)) {
       if (request.replay) {
-        if (!isFirst && message.seq === afterSeq) continue;
-        afterSeq = message.seq;
+        const isNew = (message.seq ?? -1n) > (afterSeq ?? -1n);
+        if (isNew) afterSeq = message.seq;
+        else if (!isFirst) continue;
       }
       isFirst = false;
       yield message;
