@@ -7,6 +7,7 @@ const LAYERS = [
   "journal",
   "runs",
   "work",
+  "maintenance",
   "paging",
   "channels",
   "watches",

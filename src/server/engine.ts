@@ -1,6 +1,7 @@
 import type { Alerting } from "../api/alert-handlers.ts";
 import { post } from "../channels/post.ts";
 import type { Journal } from "../journal/journal.ts";
+import { retentionChore } from "../maintenance/prune.ts";
 import type { Channel } from "../paging/channel.ts";
 import type { Paging } from "../paging/paging.ts";
 import { pingChore } from "../paging/ping.ts";
@@ -82,7 +83,7 @@ export class Engine {
   #schedule(channels: ReadonlyMap<string, Channel>): Alerting {
     const { executor } = this;
     const { log, random = Math.random } = this.#options;
-    const { scheduler, health, http } = this.#settings;
+    const { scheduler, health, http, retention } = this.#settings;
     const paging: Paging = { ...this.store, executor, channels, publicUrl: http.publicUrl, log, random };
     const grace = { startedAtMs: this.#startedAtMs, endsAtMs: this.#startedAtMs + scheduler.startGrace };
     const sweep = sweepChore(paging);
@@ -95,6 +96,7 @@ export class Engine {
         ),
       );
     }
+    if (retention.closedFor !== undefined) chores.push(retentionChore(this.store, retention.closedFor, log));
     executor.setSchedule({ enabled: scheduler.enabled, lanes: pagingLanes(paging, grace), chores });
     return { ...paging, swept: sweep.first };
   }

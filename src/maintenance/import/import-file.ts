@@ -1,0 +1,47 @@
+import { SetupError } from "../../core/setup-error.ts";
+import type { Store } from "../../runs/store.ts";
+import { count, type Progress } from "../wording.ts";
+import { compareRuns, type ImportTotals, writeRuns } from "./import-runs.ts";
+import { Stage } from "./stage.ts";
+import { stageSource } from "./stage-source.ts";
+
+export interface ImportOptions {
+  readonly prefix: string;
+  /** Sends the alerts that are due already. */
+  readonly page: boolean;
+  /** Imports the other runs although some are refused. */
+  readonly skipRefused: boolean;
+  readonly progress: Progress;
+  onRefusal(refusal: string): void;
+}
+
+/** `open` is called only once the source has passed, so a bad file does not even leave an empty journal behind. */
+export async function importFile(
+  file: string,
+  open: () => Promise<Pick<Store, "journal" | "runs">>,
+  options: ImportOptions,
+): Promise<ImportTotals & { refused: number }> {
+  const { prefix, skipRefused, progress, onRefusal } = options;
+  const stage = new Stage(prefix, progress);
+
+  function reportRefusals(): number {
+    let refused = 0;
+    for (const refusal of stage.refusals()) {
+      onRefusal(refusal);
+      refused++;
+    }
+    if (refused === 0 || skipRefused) return refused;
+    throw new SetupError(`${count(refused, "run")} refused, so nothing was written. --skip-refused imports the others`);
+  }
+
+  try {
+    await stageSource(file, stage);
+    if (!skipRefused) reportRefusals();
+    const store = await open();
+    await compareRuns(store.journal, stage, progress);
+    const refused = reportRefusals();
+    return { ...(await writeRuns(store, stage, options)), refused };
+  } finally {
+    stage.close();
+  }
+}

@@ -1,0 +1,99 @@
+import { watchedConditions } from "../core/alerts/alert.ts";
+import { conditionKey } from "../core/alerts/conditions.ts";
+import { RUN_TROUBLES, troublesOf } from "../core/alerts/health.ts";
+import { type Context, inspect } from "../core/command.ts";
+import { HEALTH_RUN, isServiceRun } from "../core/names.ts";
+import { hasEnded } from "../core/run/evolve.ts";
+import { type RunSummary, summarize } from "../core/run/summary.ts";
+import { readSummaries } from "../runs/fleet.ts";
+import type { Log } from "../runs/log.ts";
+import type { Store } from "../runs/store.ts";
+import type { Chore } from "../work/lane.ts";
+import { headOf } from "./read-runs.ts";
+import { count, type Progress } from "./wording.ts";
+
+export interface PruneOptions {
+  /** Since the run's last entry. */
+  readonly olderThanMs: number;
+  readonly prefix?: string;
+  readonly dryRun?: boolean;
+  readonly signal?: AbortSignal;
+  readonly progress?: Progress;
+}
+
+/** What became of a run that has ended and is old enough. */
+export type Verdict = "deleted" | "holds-message" | "owes-page" | "importing" | "changed";
+
+const MIN_CHORE_GAP_MS = 1000;
+const MAX_CHORE_GAP_MS = 60 * 60_000;
+
+/** Deletes whole runs that are over and owe nothing. Summaries only nominate them: the fold decides. */
+export async function* prune(store: Store, options: PruneOptions): AsyncGenerator<{ runId: string; verdict: Verdict }> {
+  const { olderThanMs, prefix = "", dryRun = false, signal, progress } = options;
+  const cutoffMs = store.clock.nowMs() - olderThanMs;
+  let seen = 0;
+  for await (const { run } of readSummaries(store, prefix)) {
+    if (signal?.aborted) return;
+    progress?.(`looked at ${count(++seen, "run")}`);
+    if (isOver(run, cutoffMs)) yield { runId: run.runId, verdict: await pruneRun(store, run.runId, cutoffMs, dryRun) };
+  }
+}
+
+/** It reads every summary, so it comes round only as often as the age makes worth while. */
+export function retentionChore(store: Store, closedForMs: number, log: Log): Chore {
+  return {
+    name: "retention",
+    everyMs: Math.min(Math.max(closedForMs / 10, MIN_CHORE_GAP_MS), MAX_CHORE_GAP_MS),
+    async run(signal: AbortSignal): Promise<void> {
+      for await (const { runId, verdict } of prune(store, { olderThanMs: closedForMs, signal })) {
+        if (verdict === "deleted") log.info({ runId }, "retention deleted a run");
+      }
+    },
+  };
+}
+
+/** The revision is read before all that is judged, so any write in between makes the removal fail. */
+async function pruneRun(store: Store, runId: string, cutoffMs: number, dryRun: boolean): Promise<Verdict> {
+  const { journal, runs, changes } = store;
+  const [version] = await journal.heads([runId]);
+  const head = version && (await headOf(journal, version));
+  const [summaryJson] = await journal.summaries([runId]);
+  if (!version || !head || !summaryJson) return "changed";
+  if (head.importing) return "importing";
+
+  const [objection, isInTrouble] = await Promise.all([
+    runs.execute(
+      runId,
+      inspect((context) => objectionTo(context, JSON.parse(summaryJson), cutoffMs)),
+    ),
+    // Only the run's own tick ends a health alert about it.
+    runs.execute(
+      HEALTH_RUN,
+      inspect(({ state }) => troublesOf(state, runId, RUN_TROUBLES).size > 0),
+    ),
+  ]);
+  if (objection || isInTrouble) return objection ?? "owes-page";
+  if (dryRun) return "deleted";
+  if (!(await journal.remove(version))) return "changed";
+  changes.lookAgain();
+  return "deleted";
+}
+
+function isOver({ runId, closed, report, updatedAtMs }: RunSummary, cutoffMs: number): boolean {
+  return !isServiceRun(runId) && (closed || hasEnded(report?.status)) && updatedAtMs <= cutoffMs;
+}
+
+function objectionTo({ state, policy }: Context, stored: RunSummary, cutoffMs: number): Verdict | undefined {
+  const summary = summarize(state, policy);
+  if (!isOver(summary, cutoffMs)) return "changed";
+  if (summary.steers + summary.followups > 0) return "holds-message";
+
+  const pages = [...state.pages.values()];
+  if (state.deadLetters.size > 0 || pages.some(({ waived }) => waived !== "imported")) return "owes-page";
+  const waivedSince = new Map(pages.map(({ alert }) => [conditionKey(alert.condition, alert.lineageId), alert.since]));
+  // The stored summary speaks for the server's rules, which may not be the ones that this process was given.
+  const isStillToBeRaised = [...watchedConditions(state, policy), ...stored.open].some(
+    ({ condition, lineageId, sinceMs }) => waivedSince.get(conditionKey(condition, lineageId)) !== sinceMs,
+  );
+  return isStillToBeRaised ? "owes-page" : undefined;
+}

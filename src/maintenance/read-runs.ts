@@ -1,0 +1,59 @@
+// Reading whole runs while servers write them. Nothing here trusts a summary or a snapshot.
+import { type Entry, NO_SEQ } from "../core/entry.ts";
+import { SetupError } from "../core/setup-error.ts";
+import type { Head, Journal, RunVersion } from "../journal/journal.ts";
+import { quote } from "./wording.ts";
+
+const RUNS_PER_READ = 1000;
+const ENTRIES_PER_READ = 1000;
+
+export class RunDeleted extends SetupError {
+  constructor(runId: string) {
+    super(`run ${quote(runId)} was deleted while it was being read; try again`);
+  }
+}
+
+/** The runs under a prefix that exist now, oldest first. One that is deleted and begun again is not met twice. */
+export async function runsUnder(
+  journal: Journal,
+  prefix: string,
+): Promise<{ total: number; runs: AsyncIterable<RunVersion> }> {
+  async function* upTo(lastKey: number): AsyncGenerator<RunVersion> {
+    for (let afterKey = 0; afterKey < lastKey; ) {
+      const page = await journal.listHeads({ afterKey, limit: RUNS_PER_READ });
+      yield* page.filter(({ runId, key }) => key <= lastKey && runId.startsWith(prefix));
+      afterKey = page.at(-1)?.key ?? lastKey;
+    }
+  }
+
+  let total = 0;
+  let lastKey = 0;
+  for await (const { key } of upTo(Infinity)) {
+    total++;
+    lastKey = key;
+  }
+  return { total, runs: upTo(lastKey) };
+}
+
+/** Undefined if that run is gone, even if another has its id. It loads no entry. */
+export async function headOf(journal: Journal, { runId, key }: RunVersion): Promise<Head | undefined> {
+  const folded = { key, seq: Number.MAX_SAFE_INTEGER };
+  const [loaded] = await journal.load([{ runId, folded, shape: "", identities: [] }]);
+  return loaded?.head?.key === key ? loaded.head : undefined;
+}
+
+/** A run's entries, a page at a time. They end where a commit ended, so they are a state that the run has had. */
+export async function* pagesOf(
+  journal: Journal,
+  { runId, key }: RunVersion,
+  afterSeq: number = NO_SEQ,
+): AsyncGenerator<readonly Entry[]> {
+  for (let fromSeq = afterSeq; ; ) {
+    const page = await journal.read({ runId, afterSeq: fromSeq, limit: ENTRIES_PER_READ });
+    const [now] = await journal.heads([runId]);
+    if (now?.key !== key) throw new RunDeleted(runId);
+    yield page.entries;
+    if (!page.hasMore) return;
+    fromSeq = page.nextAfterSeq;
+  }
+}

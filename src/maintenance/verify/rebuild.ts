@@ -1,0 +1,40 @@
+import { rederive } from "../../core/alerts/due.ts";
+import { NO_META } from "../../core/entry.ts";
+import { encodeSnapshot } from "../../core/run/state.ts";
+import { SetupError } from "../../core/setup-error.ts";
+import type { RunVersion, RunWrite } from "../../journal/journal.ts";
+import { PendingWrite, pageRow } from "../../runs/pending-write.ts";
+import type { Store } from "../../runs/store.ts";
+import { headOf, RunDeleted } from "../read-runs.ts";
+import { quote } from "../wording.ts";
+import type { Replay } from "./replay.ts";
+
+const MAX_RACES_LOST = 200;
+
+/**
+ * Writes again all that is derived from a run. It is a write like any other, on condition that the run has not
+ * changed, but from the replayed fold: `Runs` would start from the very head and snapshot that are in doubt.
+ */
+export async function rebuild(
+  { journal, runs: { policy }, clock }: Pick<Store, "journal" | "runs" | "clock">,
+  run: RunVersion,
+  replay: Replay,
+): Promise<void> {
+  for (let racesLost = 0; racesLost < MAX_RACES_LOST; racesLost++) {
+    const head = await headOf(journal, run);
+    if (!head) throw new RunDeleted(run.runId);
+    await replay.catchUp(() => {});
+    const loaded = { head, snapshot: undefined, tail: [], found: [] };
+    const pending = new PendingWrite(replay.fold, loaded, policy, clock.nowMs());
+    pending.decide({ ...rederive, isImport: true }, NO_META);
+    const write = {
+      ...(pending.finish() as RunWrite),
+      snapshot: { shape: policy.shape, json: encodeSnapshot(replay.fold.state) },
+      pages: [...replay.pages.values()].map(({ page }) => pageRow(page)),
+      repair: { reindex: replay.unindexed, unlistAlertIds: replay.strayPages() },
+    };
+    const [version] = await journal.commit([write]);
+    if (version) return;
+  }
+  throw new SetupError(`run ${quote(run.runId)} is written too often to be rebuilt: stop its host and try again`);
+}

@@ -1,0 +1,200 @@
+import { isDeepStrictEqual } from "node:util";
+import { tickDueMs } from "../../core/alerts/due.ts";
+import { channelsOwed, sendLane } from "../../core/alerts/outbox.ts";
+import type { Page } from "../../core/alerts/page.ts";
+import { type Entry, type Identity, identityKey, NO_SEQ } from "../../core/entry.ts";
+import { isObject, parseJson } from "../../core/json.ts";
+import { isPending } from "../../core/queue/queue.ts";
+import { admissionIdentity, decodeAdmitted, decodePromoted } from "../../core/queue/records.ts";
+import { encodeSnapshot, initialState } from "../../core/run/state.ts";
+import { summarize } from "../../core/run/summary.ts";
+import type { Head, Journal, PageRow, RunVersion } from "../../journal/journal.ts";
+import { Fold } from "../../runs/fold.ts";
+import { pageRow } from "../../runs/pending-write.ts";
+import type { StampedPolicy } from "../../runs/stamps.ts";
+import { pagesOf } from "../read-runs.ts";
+import { count, quote } from "../wording.ts";
+import type { Stored } from "./stored.ts";
+
+export interface Problem {
+  /** The first three lie in the entries themselves, and no rebuild mends them. */
+  readonly kind: "entries" | "drain" | "import" | "head" | "snapshot" | "summary" | "due" | "work" | "pages" | "index";
+  readonly text: string;
+}
+
+/** The fields of a summary that follow from the rules as well as from the entries. */
+const BY_POLICY = { open: undefined, attentionMs: undefined };
+
+/**
+ * Folds a run from its first entry, and compares each stored thing with the state at the seq that it claims to be of.
+ * That is why a run which is being written raises no false alarm.
+ */
+export class Replay {
+  readonly fold: Fold;
+  /** Whether the run was last derived under the policy that this process has. If not, less can be compared. */
+  readonly isOurPolicy: boolean;
+  /** Every page that the run has had, as it is now. */
+  readonly pages = new Map<string, { page: Page; seq: number }>();
+  /** Entries that a lookup by their identity does not find. */
+  readonly unindexed: (Identity & { seq: number })[] = [];
+  entries = 0;
+
+  readonly #journal: Journal;
+  readonly #run: RunVersion;
+  readonly #stored: Stored;
+  readonly #policy: StampedPolicy;
+  readonly #summary: Readonly<Record<string, unknown>>;
+  readonly #snapshot: Readonly<Record<string, unknown>>;
+  readonly #faults = new Map<Problem["kind"], { first: string; others: number }>();
+  readonly #matched = new Set<"head" | "snapshot" | "summary">();
+  #seqAfterSnapshot: number | undefined;
+  #wantedDueMs: number | undefined;
+
+  constructor(journal: Journal, run: RunVersion, stored: Stored, policy: StampedPolicy) {
+    this.#journal = journal;
+    this.#run = run;
+    this.#stored = stored;
+    this.#policy = policy;
+    this.#summary = objectOf(stored.summaryJson);
+    this.#snapshot = objectOf(stored.snapshotJson ?? "");
+    this.fold = new Fold(initialState(run.runId), run.key, policy);
+    this.isOurPolicy = [stored.head, stored.headAfter].every(({ policyStamp }) => policyStamp === policy.stamp);
+  }
+
+  /** Folds what has not been folded yet. */
+  async catchUp(onPage: () => void): Promise<void> {
+    for await (const entries of pagesOf(this.#journal, this.#run, this.fold.state.seq)) {
+      await this.#checkIndex(entries);
+      for (const entry of entries) {
+        const named = decodePromoted(entry)?.ids.filter((id) => !isPending(this.fold.state.queue, id));
+        if (named?.length) await this.#checkAdmissions(entry.seq, named);
+        this.#evolve(entry);
+      }
+      onPage();
+    }
+  }
+
+  /** `headNow` is read after `catchUp`. A due time before `leewayUntilMs` is taken for a tick that is on its way. */
+  problems(headNow: Head, leewayUntilMs: number): Problem[] {
+    const { head, snapshotJson, tailSeq } = this.#stored;
+    const { seq } = this.fold.state;
+    const found: Problem[] = [...this.#faults].map(([kind, { first, others }]) => ({
+      kind,
+      text: others === 0 ? first : `${first} (and ${others} more of this kind)`,
+    }));
+    if (seq === NO_SEQ || (seq < head.seq && this.#summary.seq === head.seq)) {
+      const left = seq === NO_SEQ ? "it has no entries" : `its entries end at seq ${seq}`;
+      return [...found, { kind: "entries", text: `${left}, but it had reached seq ${head.seq}` }];
+    }
+    const report = (kind: Problem["kind"], text: string): unknown => found.push({ kind, text });
+
+    if (head.importing && headNow.importing) report("import", "it is half imported: run the same import again");
+    if (!this.#matched.has("head") || (headNow.revision === head.revision && seq > head.seq)) {
+      report("head", `its head is at seq ${head.seq}, but its entries end at seq ${seq}`);
+    }
+    const isSnapshotPlaced =
+      tailSeq === undefined ? this.#snapshot.seq === head.seq : tailSeq === this.#seqAfterSnapshot;
+    if (snapshotJson !== undefined && !(this.#matched.has("snapshot") && isSnapshotPlaced)) {
+      report("snapshot", "its snapshot differs from its entries");
+    }
+    if (!this.#matched.has("summary") || Number(this.#summary.seq) < Math.min(head.seq, seq)) {
+      report("summary", "its summary differs from its entries");
+    }
+    for (const { alertId } of this.wrongPages()) report("pages", `alert ${quote(alertId)} is not listed as it stands`);
+    for (const alertId of this.strayPages()) report("pages", `alert ${quote(alertId)} is listed but was never raised`);
+    if (!head.importing) this.#checkWork(leewayUntilMs, report);
+    return found;
+  }
+
+  /** The right rows for pages that are listed wrongly or not at all. One that has changed since is passed over. */
+  wrongPages(): PageRow[] {
+    const comparable = (row: PageRow | undefined): unknown => row && { ...row, pageJson: parseJson(row.pageJson) };
+    return [...this.pages.values()]
+      .filter(({ seq }) => seq <= this.#stored.head.seq)
+      .map(({ page }) => pageRow(page))
+      .filter((row) => !isDeepStrictEqual(comparable(row), comparable(this.#stored.pages.get(row.alertId))));
+  }
+
+  strayPages(): string[] {
+    return [...this.#stored.pages.keys()].filter((alertId) => !this.pages.has(alertId));
+  }
+
+  #evolve(entry: Entry): void {
+    const { state } = this.fold;
+    const { seq } = entry;
+    if (state.seq === this.#snapshot.seq) this.#seqAfterSnapshot = seq;
+    const page = this.fold.evolve(entry);
+    if (page) this.pages.set(page.alert.alertId, { page, seq });
+    this.entries++;
+
+    if (seq === this.#snapshot.seq && isDeepStrictEqual(objectOf(encodeSnapshot(state)), this.#snapshot)) {
+      this.#matched.add("snapshot");
+    }
+    if (seq === this.#stored.head.seq) {
+      this.#matched.add("head");
+      this.#wantedDueMs = tickDueMs(state, this.#policy);
+    }
+    if (seq === this.#summary.seq) {
+      const ignored = this.isOurPolicy ? {} : BY_POLICY;
+      const derived = objectOf(JSON.stringify(summarize(state, this.#policy)));
+      if (isDeepStrictEqual({ ...derived, ...ignored }, { ...this.#summary, ...ignored })) this.#matched.add("summary");
+    }
+  }
+
+  #checkWork(leewayUntilMs: number, report: (kind: Problem["kind"], text: string) => void): void {
+    const { head, headAfter, tick, sends } = this.#stored;
+    const dueMs = head.dueMs ?? Infinity;
+    if (head.dueMs !== undefined && head.dueMs === headAfter.dueMs) {
+      if (!tick) report("work", "it has a due time, but no tick in the work table");
+      else if (!tick.lease && tick.dueMs > dueMs) report("work", "its tick in the work table is after its due time");
+    }
+    if (!this.isOurPolicy || dueMs <= leewayUntilMs) return;
+    if (dueMs > (this.#wantedDueMs ?? Infinity)) report("due", "its due time is missing, or later than its next alert");
+    const rows = new Set(sends.map(({ key, lane }) => `${key} ${lane}`));
+    for (const [alertId, page] of this.fold.state.pages) {
+      const isListed = this.#stored.pages.has(alertId);
+      if (!isListed || (this.pages.get(alertId)?.seq ?? Infinity) > head.seq) continue;
+      const lost = channelsOwed(page, this.#policy).filter((channel) => !rows.has(`${alertId} ${sendLane(channel)}`));
+      if (lost.length === 0) continue;
+      report(
+        "work",
+        `alert ${quote(alertId)} is owed to ${count(lost.length, "channel")} with no send in the work table`,
+      );
+    }
+  }
+
+  async #checkIndex(entries: readonly Entry[]): Promise<void> {
+    const named = entries.filter((entry): entry is Entry & Identity => entry.sourceSeq !== undefined);
+    if (named.length === 0) return;
+    const found = await this.#journal.find(this.#run.runId, named);
+    const seqs = new Map(found.map((entry) => [identityKey(entry), entry.seq]));
+    for (const { seq, sourceId, sourceSeq } of named) {
+      const foundSeq = seqs.get(identityKey({ sourceId, sourceSeq }));
+      if (foundSeq === undefined) {
+        this.unindexed.push({ seq, sourceId, sourceSeq });
+        this.#note("index", `the identity index misses seq ${seq}, so a retry would be taken for new`);
+      } else if (foundSeq !== seq) {
+        this.#note("entries", `seq ${foundSeq} and seq ${seq} have the same source_id and source_seq`);
+      }
+    }
+  }
+
+  /** Ids that were pending had a readable admission. Any other must be looked up. */
+  async #checkAdmissions(seq: number, ids: readonly string[]): Promise<void> {
+    for (const id of ids) {
+      const [admission] = await this.#journal.find(this.#run.runId, [admissionIdentity(id)]);
+      if (decodeAdmitted(admission)) continue;
+      this.#note("drain", `the drain at seq ${seq} names ${quote(id)}, whose admission cannot be read`);
+    }
+  }
+
+  #note(kind: Problem["kind"], text: string): void {
+    const known = this.#faults.get(kind);
+    this.#faults.set(kind, known ? { ...known, others: known.others + 1 } : { first: text, others: 0 });
+  }
+}
+
+function objectOf(json: string): Readonly<Record<string, unknown>> {
+  const value = parseJson(json);
+  return isObject(value) ? value : {};
+}

@@ -1,0 +1,47 @@
+import { TICK_LANE, type Work } from "../../core/work.ts";
+import type { Head, Journal, PageRow, RunVersion } from "../../journal/journal.ts";
+import { headOf, RunDeleted } from "../read-runs.ts";
+
+/**
+ * All that is derived from one run. It takes several reads, between which a server may write, so the head is read
+ * before and after them: each part is of some state between the two.
+ */
+export interface Stored {
+  readonly head: Head;
+  readonly headAfter: Head;
+  readonly snapshotJson: string | undefined;
+  /** The first entry that a cold start folds. Undefined: none. */
+  readonly tailSeq: number | undefined;
+  readonly summaryJson: string;
+  readonly pages: ReadonlyMap<string, PageRow>;
+  readonly tick: Work | undefined;
+  readonly sends: readonly Work[];
+}
+
+const PAGES_PER_READ = 500;
+
+export async function readStored(journal: Journal, run: RunVersion, shape: string): Promise<Stored> {
+  const { runId, key } = run;
+  const [loaded] = await journal.load([{ runId, folded: undefined, shape, identities: [] }]);
+  const [summaryJson = ""] = await journal.summaries([runId]);
+  const pages = new Map<string, PageRow>();
+  for (let after: PageRow | undefined; ; ) {
+    const rows = await journal.listPages({ runId, after, limit: PAGES_PER_READ });
+    for (const row of rows) pages.set(row.alertId, row);
+    after = rows.at(-1);
+    if (!after) break;
+  }
+  const work = await journal.listWork(["", ...pages.keys()].map((rowKey) => ({ runId, key: rowKey })));
+  const headAfter = await headOf(journal, run);
+  if (loaded?.head?.key !== key || !headAfter) throw new RunDeleted(runId);
+  return {
+    head: loaded.head,
+    headAfter,
+    snapshotJson: loaded.snapshot,
+    tailSeq: loaded.tail[0]?.seq,
+    summaryJson,
+    pages,
+    tick: work.find(({ lane }) => lane === TICK_LANE),
+    sends: work.filter(({ lane }) => lane !== TICK_LANE),
+  };
+}

@@ -1,0 +1,135 @@
+import { expect, test } from "vitest";
+import { followup, Status, steer, systemEvent } from "../../src/client/index.ts";
+import { prune } from "../../src/maintenance/prune.ts";
+import { FakeClock } from "../support/fake-clock.ts";
+import { receiver } from "../support/receiver.ts";
+import { serve } from "../support/serve.ts";
+import { contentOf, exportWith, importInto, intercept, openStore, row, rows } from "./fixtures.ts";
+
+const DAY_MS = 86_400_000;
+
+async function setUp(config = {}) {
+  const clock = new FakeClock();
+  const server = await serve(config, { clock });
+  const report = (runId, status) => server.client.runs.reportStatus({ runId, status });
+  async function verdicts(options = {}, storeOptions = {}) {
+    const store = await openStore({ db: server.db, config, clock, ...storeOptions });
+    const found = {};
+    for await (const { runId, verdict } of prune(store, { olderThanMs: DAY_MS, ...options })) found[runId] = verdict;
+    return found;
+  }
+  return { ...server, clock, report, verdicts, left: async () => Object.keys(await contentOf(server)).sort() };
+}
+
+test("only runs that have ended, are old enough and hold no message are deleted", async () => {
+  const { client, clock, report, verdicts, left } = await setUp({ alerts: { rules: {} } });
+  for (const runId of ["completed", "event", "followup", "reopened", "steer"]) await report(runId, Status.COMPLETED);
+  await report("cancelled", Status.CANCELLED);
+  await report("closed", Status.RUNNING);
+  await client.runs.closeRun({ runId: "closed" });
+  await report("idle", Status.IDLE);
+  await report("reopened", Status.RUNNING);
+  await client.send("event", systemEvent("{}"));
+  await client.send("followup", followup("one more"));
+  await client.send("steer", steer("wait"));
+  await client.alerts.createSilence({ runPrefix: "ci/", durationMs: 1000n });
+  clock.advance(1);
+  await report("recent", Status.COMPLETED);
+  clock.advance(DAY_MS - 1);
+
+  const expected = {
+    ...{ cancelled: "deleted", closed: "deleted", completed: "deleted", event: "deleted" },
+    ...{ followup: "holds-message", steer: "holds-message" },
+  };
+  expect(await verdicts({ dryRun: true })).toEqual(expected);
+  expect(await verdicts({ dryRun: true, prefix: "com" })).toEqual({ completed: "deleted" });
+  expect(await verdicts()).toEqual(expected);
+  expect(await left()).toEqual(["followup", "idle", "recent", "reopened", "steer", "turnbox/silences"]);
+});
+
+test("a run is kept at every step of its page, until that is over", async () => {
+  const pager = await receiver(500);
+  const { client, clock, report, verdicts } = await setUp({ channels: { pager: pager.channel } });
+  const verdict = async () => (await verdicts({ olderThanMs: 0 })).r1;
+  const tick = () => client.alerts.tick({ runId: "r1" });
+
+  await report("r1", Status.FAILED);
+  expect(await verdict(), "still to be raised").toBe("owes-page");
+  await client.runs.closeRun({ runId: "r1" });
+  await tick();
+  expect(await verdict(), "owed").toBe("owes-page");
+  clock.advance(2 * DAY_MS);
+  await tick();
+  await tick();
+  expect(await verdict(), "a dead letter").toBe("owes-page");
+  await client.alerts.acknowledge({ filter: { runId: "r1" } });
+  expect(await verdict(), "the subject of a health alert").toBe("owes-page");
+  await tick();
+  expect(await verdict()).toBe("deleted");
+});
+
+test("an alert that only the server's config knows of keeps its run", async () => {
+  const alerts = { rules: { leak: { after: "7d" } }, detectors: { leak: { field: "leak", value: "yes" } } };
+  const { client, clock, report, verdicts } = await setUp({ alerts });
+  await report("r1", Status.COMPLETED);
+  await client.journal.append({ runId: "r1", entries: [{ eventType: "scan", payloadJson: '{"leak":"yes"}' }] });
+  clock.advance(DAY_MS);
+  expect(await verdicts({}, { config: {} })).toEqual({ r1: "owes-page" });
+});
+
+test("an imported failure that was waived owes nothing, and a half-imported run is kept", async () => {
+  const { client, clock, db, verdicts } = await setUp();
+  const ended = (status) => ({ event_type: "control.run", payload_json: JSON.stringify({ status }) });
+  await importInto(await openStore({ db, clock }), exportWith([row(0, ended("failed"))]));
+  await client.alerts.tickDue({});
+  const wrapJournal = intercept("commit", ([{ expected }]) => expected && Promise.reject(new Error("power cut")));
+  await importInto(
+    await openStore({ db, wrapJournal }),
+    exportWith(rows(1001, { run_id: "half", ...ended("completed") })),
+  );
+  clock.advance(DAY_MS);
+  expect(await verdicts()).toEqual({ r1: "deleted", half: "importing" });
+});
+
+test("a steer that arrives after the run was judged saves it", async () => {
+  const { client, report, verdicts } = await setUp();
+  await report("r1", Status.COMPLETED);
+  const wrapJournal = intercept("remove", () => client.send("r1", steer("one more thing")));
+  expect(await verdicts({ olderThanMs: 0 }, { wrapJournal })).toEqual({ r1: "changed" });
+  expect((await client.notifications.pending({ runId: "r1" })).items).toHaveLength(1);
+});
+
+test("a deleted run's id is free, for a server that has its fold in memory", async () => {
+  const { client, verdicts } = await setUp();
+  await client.send("r1", { ...steer("old"), id: "n1" });
+  await client.notifications.drain({ runId: "r1", boundary: "turn-1" });
+  await client.runs.closeRun({ runId: "r1" });
+  expect(await verdicts({ olderThanMs: 0 })).toEqual({ r1: "deleted" });
+
+  expect(await client.send("r1", { ...steer("new"), id: "n1" })).toMatchObject({ seq: 0n, duplicate: false });
+  expect(await client.notifications.drain({ runId: "r1", boundary: "turn-1" })).toMatchObject({ duplicate: false });
+});
+
+test("retention.closedFor deletes a run when it is old enough, and watchers hear of it", async () => {
+  const { client, clock, logs, report, left } = await setUp({ retention: { closedFor: "1d" } });
+  await report("old", Status.COMPLETED);
+  clock.advance(DAY_MS / 2);
+  await report("new", Status.COMPLETED);
+  const stop = new AbortController();
+  let watched = [];
+  const watching = (async () => {
+    for await (const { runs } of client.watchRuns({}, { signal: stop.signal })) watched = [...runs.keys()];
+  })();
+  await expect.poll(() => watched, { timeout: 30_000 }).toEqual(["new", "old"]);
+
+  clock.advance(DAY_MS / 2);
+  const aMinuteLater = () => {
+    clock.advance(60_000);
+    return watched;
+  };
+  await expect.poll(aMinuteLater, { timeout: 30_000 }).toEqual(["new"]);
+  expect(await left()).toEqual(["new"]);
+  expect(logs).toContainEqual({ level: "info", message: "retention deleted a run", runId: "old" });
+  stop.abort();
+  await watching;
+});
