@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { TurnboxError } from "../../core/errors.ts";
@@ -20,6 +20,8 @@ export async function connect(path: string, mustExist: boolean): Promise<Databas
     if (bytes === 0 && mustExist) throw new SetupError(`there is no journal at ${path}`);
     // SQLite takes a file of one byte for an empty one, and would overwrite it.
     if (bytes === 1) throw new SetupError(`${path} is not a turnbox journal`);
+    // It will hold every steer. SQLite would let all users read it, and gives its log the same mode as the file.
+    if (!existsSync(path)) writeFileSync(path, "", { flag: "a", mode: 0o600 });
     db = new Database(path, { timeout: 0 });
     await whenUnlocked(configure.bind(undefined, db), 10 * DEFAULT_LOCK_WAIT_MS);
     return db;
