@@ -31,8 +31,11 @@ export async function startPostgres(settings = {}) {
   const flags = Object.entries({ listen_addresses: "127.0.0.1", port, unix_socket_directories: "", ...settings });
   const log = [];
   let running;
-  const killAtExit = () => running?.child.kill(SIGNALS.immediate);
-  process.on("exit", killAtExit);
+  const cleanUp = () => {
+    running?.child.kill(SIGNALS.immediate);
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+  };
+  process.on("exit", cleanUp);
 
   async function start() {
     const args = ["-D", "data", ...flags.map(([name, value]) => `--${name}=${value}`)];
@@ -59,8 +62,8 @@ export async function startPostgres(settings = {}) {
 
   async function destroy() {
     await stop("immediate");
-    process.off("exit", killAtExit);
-    rmSync(folder, { recursive: true, force: true });
+    process.off("exit", cleanUp);
+    cleanUp();
   }
 
   await start().catch(async (error) => {

@@ -12,9 +12,10 @@ const MAX_TRIES = 3;
 const CLOSE_GRACE_MS = 1000;
 const SCHEMA_NAME = /^[a-z_][a-z\d_]{0,62}$/;
 
-// SQLSTATEs. Every other one is about the database or the way to it.
+// SQLSTATEs. The last is of failures that are not the connection's: those above, a full disk, and a lock.
 const DEADLOCK_OR_CONFLICT = /^40(001|P01)/;
 const BAD_VALUE = /^(22|23|54)/;
+const CONNECTION_IS_SOUND = /^(22|23|40|53|54|55)/;
 
 const SESSION = `
   SET default_transaction_isolation = 'read committed';
@@ -43,6 +44,8 @@ export class Database {
   readonly #pool: pg.Pool;
   readonly #sockets = new Set<Socket>();
   readonly #prepared = new Map<string, { name: string; text: string }>();
+  /** The connections that were made since one last failed. */
+  #trusted = new WeakSet<pg.ClientBase>();
   #closed: Promise<void> | undefined;
 
   constructor(url: string, timeoutMs: number) {
@@ -59,7 +62,10 @@ export class Database {
       types,
       stream: () => this.#newSocket(),
       // A connection that breaks fails its query, or leaves the pool if it has none. That is all there is to do.
-      onConnect: (client) => client.on("error", () => {}).query(SESSION),
+      onConnect: async (client) => {
+        await client.on("error", () => {}).query(SESSION);
+        this.#trusted.add(client);
+      },
     }).on("error", () => {});
   }
 
@@ -81,8 +87,12 @@ export class Database {
   }
 
   /** A connection that the caller keeps, and must release. */
-  connect(): Promise<pg.PoolClient> {
-    return this.#pool.connect();
+  async connect(): Promise<pg.PoolClient> {
+    for (;;) {
+      const client = await this.#pool.connect();
+      if (this.#trusted.has(client)) return client;
+      client.release(true);
+    }
   }
 
   close(): Promise<void> {
@@ -98,16 +108,19 @@ export class Database {
       if (this.#closed) throw new TurnboxError("journal_unavailable", "the journal is closed");
       let client: pg.PoolClient | undefined;
       try {
-        client = await this.#pool.connect();
+        client = await this.connect();
         const result = await client.query(query);
         client.release();
         return result;
       } catch (error) {
         const state = (client && error instanceof pg.DatabaseError && error.code) || "";
-        const mayRetry = DEADLOCK_OR_CONFLICT.test(state);
-        // After any other failure the connection goes: a new one may reach a new primary.
-        client?.release(!mayRetry && !BAD_VALUE.test(state));
-        if (!mayRetry || tries === MAX_TRIES) throw withoutSecrets(error as NodeJS.ErrnoException, state);
+        const isSound = CONNECTION_IS_SOUND.test(state);
+        // The others lead to the same host, which may be gone or no longer the primary. New ones look it up again.
+        if (client && !isSound && this.#trusted.has(client)) this.#trusted = new WeakSet();
+        client?.release(!isSound);
+        if (!DEADLOCK_OR_CONFLICT.test(state) || tries === MAX_TRIES) {
+          throw withoutSecrets(error as NodeJS.ErrnoException, state);
+        }
       }
     }
   }

@@ -48,12 +48,16 @@ export class PostgresJournal implements Port.Journal {
     return load(this.#db, requests);
   }
 
-  commit(writes: readonly Port.RunWrite[]): Promise<(Port.Version | undefined)[]> {
-    return commit(this.#db, writes).finally(() => this.#hints.announce());
+  async commit(writes: readonly Port.RunWrite[]): Promise<(Port.Version | undefined)[]> {
+    const versions = await commit(this.#db, writes);
+    if (versions.some(Boolean)) this.#hints.announce();
+    return versions;
   }
 
-  remove(run: Port.RunVersion): Promise<boolean> {
-    return remove(this.#db, run).finally(() => this.#hints.announce());
+  async remove(run: Port.RunVersion): Promise<boolean> {
+    const isRemoved = await remove(this.#db, run);
+    if (isRemoved) this.#hints.announce();
+    return isRemoved;
   }
 
   read(query: Port.ReadQuery): Promise<Port.EntryPage> {

@@ -13,7 +13,7 @@ const UNDER_PREFIX = `
   SELECT id_start, id, summary_json, octet_length(summary_json) AS bytes FROM turnbox.runs
   WHERE id_start BETWEEN turnbox.id_start(greatest($1::bytea, $2::bytea)) AND turnbox.id_start($1 || '\\xf5'::bytea)
     AND convert_to(id, 'UTF8') BETWEEN $1 AND $1 || '\\xf5'::bytea AND convert_to(id, 'UTF8') > $2
-  ORDER BY id_start, id LIMIT $3`;
+  ORDER BY id_start FETCH FIRST ($3) ROWS WITH TIES`;
 const LIST = `SELECT summary_json FROM ${onePage(UNDER_PREFIX, "id_start, id")}`;
 
 const STALE = `
