@@ -40,6 +40,16 @@ export function note(...line: Line): void {
   write(process.stderr, line);
 }
 
+/** A reader that has seen enough, such as `head`, is no failure. */
+export function endOnClosedPipe(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EPIPE") throw error;
+      process.exit();
+    });
+  }
+}
+
 function write(stream: NodeJS.WriteStream, line: Line): void {
   const painted = line.map((span) => {
     const style = styleOf(span);

@@ -110,9 +110,10 @@ export async function playFleet(stage: Stage): Promise<void> {
 /** So that a timeline has a steer and a follow-up in it before the visitor has sent any. */
 async function playOperator(stage: Stage): Promise<void> {
   const target = new Agent(stage, "fix-checkout");
+  const provenance = { sourceActor: "demo" };
   await target.pause(4500);
-  await stage.client.send(target.runId, steer("Use the staging database"));
-  await stage.client.send(target.runId, followup("Then add a regression test"));
+  await stage.client.send(target.runId, { ...steer("Use the staging database"), provenance });
+  await stage.client.send(target.runId, { ...followup("Then add a regression test"), provenance });
   target.narrate("was sent a steer for its next turn, and a follow-up for later");
 }
 

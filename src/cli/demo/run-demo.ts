@@ -9,7 +9,7 @@ import type { Log } from "../../runs/log.ts";
 import { isLoopback, parseAddress } from "../../server/address.ts";
 import { configSchema, type Settings } from "../../server/config/schema.ts";
 import { type RunningServer, startServer } from "../../server/start-server.ts";
-import { note, print, type Style, styled } from "../terminal.ts";
+import { endOnClosedPipe, note, print, type Style, styled } from "../terminal.ts";
 import { playFleet } from "./fleet.ts";
 
 export interface DemoFlags {
@@ -36,6 +36,7 @@ export async function runDemo(flags: DemoFlags): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), "turnbox-demo-"));
   let server: RunningServer | undefined;
   let isStopping = false;
+  endOnClosedPipe();
   process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(signal, async () => {

@@ -1,0 +1,14 @@
+import type { Command } from "commander";
+import { clientCommand, examples, GROUPS, nonEmpty, onServer, wholeNumber } from "../client-options.ts";
+
+export function register(program: Command): void {
+  clientCommand(program, "log")
+    .helpGroup(GROUPS.see)
+    .description("show a run's journal as a timeline")
+    .argument("<run>", "the run", nonEmpty)
+    .option("-f, --follow", "go on printing entries as they are written")
+    .option("-n, --tail <count>", "read only the last entries", wholeNumber)
+    .option("-a, --all", "show empty drains and bookkeeping too, and long text in full")
+    .addHelpText("after", examples("turnbox log fix-checkout", "turnbox log fix-checkout --follow --tail 20"))
+    .action(onServer(async () => (await import("../remote/log.ts")).log));
+}

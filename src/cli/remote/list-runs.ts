@@ -1,0 +1,18 @@
+import type { RunSummary } from "../../client/index.ts";
+import type { FleetFlags } from "../client-options.ts";
+import type { Session } from "../session.ts";
+
+export async function listRuns(
+  { client }: Session,
+  { label, prefix }: FleetFlags,
+  needsAttention: boolean = false,
+): Promise<RunSummary[]> {
+  const runs: RunSummary[] = [];
+  let pageToken = "";
+  do {
+    const page = await client.runs.listRuns({ filter: { labels: label, prefix, needsAttention }, pageToken });
+    runs.push(...page.runs);
+    pageToken = page.nextPageToken;
+  } while (pageToken);
+  return runs;
+}

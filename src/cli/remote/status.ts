@@ -1,0 +1,58 @@
+import { ReportStatusResponseSchema, RunSummarySchema, Status } from "../../client/index.ts";
+import { CliError } from "../cli-error.ts";
+import type { Labels } from "../client-options.ts";
+import type { Session } from "../session.ts";
+import { type Span, styled } from "../terminal.ts";
+import { countPending, listLabels, nameOf, relative, span, valueNamed, withLineage } from "../wording.ts";
+import { standingOf } from "./standing.ts";
+
+interface ReportFlags {
+  readonly label?: Labels;
+  readonly lineage?: string;
+}
+
+/** A report prints nothing, since the script that makes it has its own output. */
+export async function status(
+  session: Session,
+  runId: string,
+  reported: string | undefined,
+  detail: string | undefined,
+  { label, lineage }: ReportFlags,
+): Promise<void> {
+  if (reported === undefined) {
+    if (label || lineage) throw new CliError("failed", "--label and --lineage need a status to report");
+    return show(session, runId);
+  }
+  const report = { runId, lineageId: lineage, status: valueNamed(Status, reported), detail, labels: label };
+  session.printedJson(ReportStatusResponseSchema, await session.client.runs.reportStatus(report));
+}
+
+async function show(session: Session, runId: string): Promise<void> {
+  const run = await session.findRun(runId);
+  if (session.printedJson(RunSummarySchema, run)) return;
+  const { printFields } = await import("../layout.ts");
+  const nowMs = session.nowMs();
+  const { troubles, isStuck, word, style } = standingOf(run, nowMs);
+  const ago = (atMs: bigint | undefined): string => (atMs === undefined ? "never" : relative(atMs, nowMs));
+  const reported =
+    run.statusSinceMs === undefined
+      ? "none reported"
+      : `${nameOf(Status, run.status)} for ${span(run.statusSinceMs, nowMs)}`;
+  const attention = troubles.map((each): [string, Span] => {
+    const alert = each.dueMs <= nowMs ? "alert fired" : "alert fires";
+    const text = `${withLineage(each, runId)} for ${span(each.sinceMs, nowMs)}; ${alert} ${relative(each.dueMs, nowMs)}`;
+    return ["Attention", styled(each.dueMs <= nowMs ? "red" : "yellow", text)];
+  });
+  if (isStuck && troubles.length === 0) attention.push(["Attention", styled(style, `${word}; see \`turnbox alerts\``)]);
+  printFields([
+    ["Run", styled("bold", runId)],
+    ["Name", run.labels.name ?? ""],
+    ["Status", styled(isStuck ? undefined : style, `${reported}${run.closed ? ", closed" : ""}`)],
+    ["Detail", run.detail],
+    ...attention,
+    ["Pending", countPending(run) || "nothing"],
+    ["Last seen", ago(run.lastSeenMs)],
+    ["Last drain", ago(run.lastDrainMs)],
+    ["Labels", listLabels(run.labels, "name")],
+  ]);
+}

@@ -1,0 +1,123 @@
+import { createReadStream } from "node:fs";
+import { type DescMessage, isMessage, type MessageShape, toJson } from "@bufbuild/protobuf";
+import { Code, ConnectError, type Interceptor } from "@connectrpc/connect";
+import { createConnectTransport } from "@connectrpc/connect-node";
+import { DEFAULT_URL } from "../client/connect.ts";
+import { DrainRequestSchema, errorInfo, interceptors, type RunSummary, Turnbox } from "../client/index.ts";
+import { CliError } from "./cli-error.ts";
+import type { ServerFlags } from "./client-options.ts";
+import { explain } from "./explain.ts";
+import { readDuration } from "./read-duration.ts";
+import { endOnClosedPipe, print } from "./terminal.ts";
+
+/** Enough for a dropped connection. A person who is waiting would rather hear that the server is down. */
+const RETRY_FOR_MS = 500;
+const TIMEOUT_MS = 15_000;
+/** These wait for channels, or walk the whole fleet. */
+const SLOW_CALLS = ["Tick", "TickDue", "Redeliver", "Acknowledge", "AdmitBatch", "ExpireSilence"];
+const SLOW_TIMEOUT_MS = 300_000;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+/** The Date header has whole seconds, so a smaller difference says nothing. */
+const MIN_SKEW_MS = 5000;
+
+/** One command's connection to a server. */
+export class Session {
+  readonly client: Turnbox;
+  readonly isJson: boolean;
+  #skewMs = 0;
+
+  constructor(url: string, token: string | undefined, timeoutMs: number | undefined, isJson: boolean) {
+    const readClock: Interceptor = (next) => async (request) => {
+      const response = await next(request);
+      const skewMs = Date.parse(response.header.get("date") ?? "") - Date.now();
+      if (!response.stream) this.#skewMs = Math.abs(skewMs) >= MIN_SKEW_MS ? skewMs : 0;
+      return response;
+    };
+    const chain = [deadline(timeoutMs), readClock, ...interceptors({ token, retryForMs: RETRY_FOR_MS })];
+    this.client = new Turnbox(createConnectTransport({ baseUrl: url, httpVersion: "1.1", interceptors: chain }));
+    this.isJson = isJson;
+  }
+
+  /** The server's clock, against which its times are read. */
+  nowMs(): bigint {
+    return BigInt(Date.now() + this.#skewMs);
+  }
+
+  /** With --json, prints the message and answers true. */
+  printedJson<Schema extends DescMessage>(schema: Schema, message: MessageShape<Schema>, more: object = {}): boolean {
+    if (this.isJson)
+      print(JSON.stringify({ ...more, ...(toJson(schema, message, { alwaysEmitImplicit: true }) as object) }));
+    return this.isJson;
+  }
+
+  /** To the API an unknown run is an empty one. From a person it is usually a typo. */
+  async findRun(runId: string, ...advice: string[]): Promise<RunSummary> {
+    const { run } = await this.client.runs.getRun({ runId });
+    if (!run) throw new CliError("notFound", `there is no run "${runId}"`, "`turnbox runs` lists them.", ...advice);
+    return run;
+  }
+
+  /** For a command that a token may be allowed without being allowed to read. Undefined: it may not look. */
+  async findRunIfAllowed(runId: string, ...advice: string[]): Promise<RunSummary | undefined> {
+    try {
+      return await this.findRun(runId, ...advice);
+    } catch (error) {
+      if (errorInfo(error)?.reason === "ACCESS_DENIED") return undefined;
+      throw error;
+    }
+  }
+}
+
+export async function withSession(flags: ServerFlags, work: (session: Session) => Promise<void>): Promise<void> {
+  endOnClosedPipe();
+  const url = checkUrl(flags.server?.trim() || DEFAULT_URL);
+  const token = await readToken(flags.tokenFile);
+  const timeoutMs = flags.timeout === undefined ? undefined : await readDuration(flags.timeout, "--timeout");
+  try {
+    await work(new Session(url, token, timeoutMs, flags.json ?? false));
+  } catch (error) {
+    throw error instanceof ConnectError ? explain(error, url) : error;
+  }
+}
+
+/** It never quotes the URL that it refuses, which may hold a secret. */
+function checkUrl(text: string): string {
+  const url = /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
+  if (!url) throw new CliError("failed", `--server or TURNBOX_URL must be a URL such as ${DEFAULT_URL}`);
+  if (url.username || url.password || url.search) {
+    const advice = "Put a token in TURNBOX_TOKEN, or in a file named by --token-file.";
+    throw new CliError("failed", "the server's URL must not hold a user, a password or a query", advice);
+  }
+  return `${url.origin}${url.pathname.replace(/\/$/, "")}`;
+}
+
+async function readToken(file: string | undefined): Promise<string | undefined> {
+  let token = process.env.TURNBOX_TOKEN?.trim();
+  if (file !== undefined) {
+    const { readText } = await import("./read-text.ts");
+    token = (await readText(createReadStream(file), "--token-file")).trim();
+  }
+  if ((token || file) && !/^[!-~]+$/.test(token ?? "")) {
+    const source = file ? "--token-file" : "TURNBOX_TOKEN";
+    throw new CliError("denied", `${source} must hold one token, in ASCII without spaces, and nothing else`);
+  }
+  return token;
+}
+
+/** The transport's own timeout would end streams too. */
+function deadline(askedMs: number | undefined): Interceptor {
+  return (next) => async (request) => {
+    if (request.stream) return next(request);
+    const waitMs = isMessage(request.message, DrainRequestSchema) ? request.message.waitMs : 0;
+    const timeoutMs = waitMs + (askedMs ?? (SLOW_CALLS.includes(request.method.name) ? SLOW_TIMEOUT_MS : TIMEOUT_MS));
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), Math.min(timeoutMs, MAX_TIMER_MS));
+    try {
+      return await next({ ...request, signal: late.signal });
+    } catch (error) {
+      throw late.signal.aborted ? new ConnectError(`no answer in ${timeoutMs / 1000}s`, Code.DeadlineExceeded) : error;
+    } finally {
+      clearTimeout(timer);
+    }
+  };
+}

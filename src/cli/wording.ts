@@ -1,0 +1,70 @@
+import prettyMs from "pretty-ms";
+import { Kind, type Notification, type RunSummary, ThinkingLevel } from "../client/index.ts";
+import type { Labels } from "./client-options.ts";
+
+const KINDS = { [Kind.STEER]: "steer", [Kind.FOLLOWUP]: "follow-up", [Kind.SYSTEM_EVENT]: "event" } as const;
+
+/** "waiting-approval" for `Status.WAITING_APPROVAL`. */
+export function nameOf(names: Readonly<Record<number, string>>, value: number): string {
+  return (names[value] ?? "unknown").toLowerCase().replaceAll("_", "-").replace("unspecified", "unknown");
+}
+
+/** The reverse of `nameOf`, for a name that the options have already checked. */
+export function valueNamed<Enum>(values: Enum, name: string): Enum[keyof Enum] {
+  return values[name.toUpperCase().replaceAll("-", "_") as keyof Enum];
+}
+
+export function kindOf(kind: Kind): string {
+  return KINDS[kind as keyof typeof KINDS] ?? "message";
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** "40s", "12m", "3h 5m". */
+export function span(fromMs: bigint, toMs: bigint): string {
+  const ms = Number(toMs - fromMs);
+  return ms < 1000 ? "0s" : prettyMs(ms, { unitCount: ms < 3_600_000 ? 1 : 2, secondsDecimalDigits: 0 });
+}
+
+export function relative(atMs: bigint, nowMs: bigint): string {
+  return atMs > nowMs ? `in ${span(nowMs, atMs)}` : `${span(atMs, nowMs)} ago`;
+}
+
+export function timeOfDay(atMs: bigint | number): string {
+  return new Date(Number(atMs)).toTimeString().slice(0, "00:00:00".length);
+}
+
+export function listLabels(labels: Labels, except?: string): string {
+  return Object.entries(labels)
+    .filter(([key]) => key !== except)
+    .map(([key, value]) => `${key}=${value}`)
+    .sort()
+    .join(" ");
+}
+
+export function withLineage({ condition, lineageId }: { condition: string; lineageId: string }, runId: string): string {
+  return lineageId && lineageId !== runId ? `${condition} (${lineageId})` : condition;
+}
+
+export function countPending(run: RunSummary): string {
+  return Object.entries({ steer: run.pendingSteers, "follow-up": run.pendingFollowups, event: run.pendingEvents })
+    .flatMap(([noun, amount]) => (amount > 0 ? count(amount, noun) : []))
+    .join(", ");
+}
+
+export function contentOf({ item, payloadJson }: Notification): string {
+  switch (item?.value.case) {
+    case "message":
+      return item.value.value.body;
+    case "seat":
+      return `switch the model to ${item.value.value.seat}`;
+    case "thinking":
+      return `set thinking to ${nameOf(ThinkingLevel, item.value.value.level)}`;
+    case "tools":
+      return `add the tools ${item.value.value.toolNames.join(", ")}`;
+    default:
+      return payloadJson.startsWith('"') ? JSON.parse(payloadJson) : payloadJson;
+  }
+}
