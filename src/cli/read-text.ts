@@ -22,7 +22,7 @@ export async function readText(source: Readable, name: string): Promise<string> 
   }
   return text
     .replace(/^\ufeff+/, "")
-    .replace(/\r*\n|\r+/g, "\n")
+    .replace(/\r{0,2}\n|\r/g, "\n")
     .trimEnd();
 }
 

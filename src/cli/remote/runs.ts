@@ -2,7 +2,7 @@ import { type RunSummary, RunSummarySchema, Status } from "../../client/index.ts
 import type { FleetFlags } from "../client-options.ts";
 import { type Column, printTable } from "../layout.ts";
 import type { Session } from "../session.ts";
-import { note, styled } from "../terminal.ts";
+import { note, print, styled } from "../terminal.ts";
 import { count, listLabels, span, withLineage } from "../wording.ts";
 import { listRuns } from "./list-runs.ts";
 import { type Standing, standingOf } from "./standing.ts";
@@ -17,7 +17,7 @@ interface Row extends Standing {
 }
 
 /** The command, the header, the summary and the next prompt. */
-const LINES_AROUND_TABLE = 5;
+const LINES_AROUND_TABLE = 6;
 const MIN_ROWS = 10;
 
 export async function runs(session: Session, flags: RunsFlags): Promise<void> {
@@ -31,13 +31,21 @@ export async function runs(session: Session, flags: RunsFlags): Promise<void> {
   if (rows.length === 0) return note(whyEmpty(flags));
 
   // The healthy must not scroll the stuck off the screen.
-  const stuck = rows.filter(({ isStuck }) => isStuck).length;
+  const stuck = rows.filter(({ isStuck }) => isStuck);
   const screenRows = flags.all || !process.stdout.rows ? Infinity : process.stdout.rows - LINES_AROUND_TABLE;
-  const shown = rows.slice(0, Math.max(stuck, screenRows, MIN_ROWS));
+  const shown = rows.slice(0, Math.max(stuck.length, screenRows, MIN_ROWS));
   printTable(shown, columns(nowMs));
-  const attention = stuck === 0 ? "none needs" : `${stuck} ${stuck === 1 ? "needs" : "need"}`;
-  const hidden = shown.length < rows.length ? ` Add --all to see the other ${rows.length - shown.length}.` : "";
-  note(styled("dim", `${count(rows.length, "run")}, ${attention} attention${stuck > 0 ? " (!)" : ""}.${hidden}`));
+  if (!process.stdout.isTTY) return;
+  print(styled("dim", `${count(rows.length, "run")}, ${summarize(stuck)}`));
+  if (shown.length < rows.length) print(styled("dim", `Add --all to see the other ${rows.length - shown.length}.`));
+}
+
+/** So that one failure is seen among two hundred runs that one quota has parked. */
+function summarize(stuck: readonly Row[]): string {
+  if (stuck.length === 0) return "none stuck.";
+  const counts = new Map<string, number>();
+  for (const { word } of stuck) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return `${stuck.length} stuck: ${Array.from(counts, ([word, amount]) => `${amount} ${word}`).join(", ")}.`;
 }
 
 /** The longest stuck first. Then the running, the resting and the closed, each left in the order of their ids. */
