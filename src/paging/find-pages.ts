@@ -1,4 +1,4 @@
-import { sendLane } from "../core/alerts/outbox.ts";
+import { owedTo, sendLane } from "../core/alerts/outbox.ts";
 import { type ChannelDelivery, deliveryTo, type Page } from "../core/alerts/page.ts";
 import { hasLabels, type Labels } from "../core/run/labels.ts";
 import type { Work } from "../core/work.ts";
@@ -53,11 +53,13 @@ export async function listPages(
   }
   const rows = await store.journal.listWork(pages.map(({ alert }) => ({ runId: alert.runId, key: alert.alertId })));
   const rowsByName = new Map(rows.map((row) => [`${row.key} ${row.lane}`, row]));
-  const configured = [...store.runs.policy.channels.keys()];
+  const { policy } = store.runs;
+  const configured = [...policy.channels.keys()];
 
   const listed = pages.map((page) => {
+    // A row outlives its reason, such as a reminder that was acknowledged, until it next falls due.
     const workOn = (channel: string): Work | undefined =>
-      deliveryTo(page, channel).abandoned ? undefined : rowsByName.get(`${page.alert.alertId} ${sendLane(channel)}`);
+      owedTo(channel, page, policy) && rowsByName.get(`${page.alert.alertId} ${sendLane(channel)}`);
     const channels = new Set([...page.deliveries.map(({ channel }) => channel), ...configured.filter(workOn)]);
     return {
       page,

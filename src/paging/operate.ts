@@ -1,6 +1,6 @@
 // What an operator does to many pages at once.
 import { rederive } from "../core/alerts/due.ts";
-import { acknowledge, redeliver } from "../core/alerts/operate.ts";
+import { acknowledge, redeliver, wasRedelivered } from "../core/alerts/operate.ts";
 import type { PageState } from "../core/alerts/page.ts";
 import type { Command } from "../core/command.ts";
 import type { Alert, Silence } from "../core/own-records.ts";
@@ -33,14 +33,10 @@ export async function redeliverPages(
   if (runIds.length > MAX_RUNS_TRIED_AT_ONCE) return { redelivered: revived.length, delivered: 0 };
 
   await Promise.all(runIds.map((runId) => tickNow(paging, runId)));
-  const rows = await paging.journal.listWork(revived.map(({ runId, alertId }) => ({ runId, key: alertId })));
-  const failed = new Set(rows.filter(({ attempts }) => attempts > 0).map(({ key }) => key));
-  let delivered = 0;
-  for (const { alertId } of revived.filter((each) => !failed.has(each.alertId))) {
-    delivered += (await paging.journal.listPages({ alertId, states: ["firing", "resolved", "delivered"], limit: 1 }))
-      .length;
-  }
-  return { redelivered: revived.length, delivered };
+  const taken = await Promise.all(
+    revived.map(({ runId, alertId }) => paging.runs.execute(runId, wasRedelivered(alertId))),
+  );
+  return { redelivered: revived.length, delivered: taken.filter(Boolean).length };
 }
 
 /** Has a tick look again at the pages that an ended silence may have held. */

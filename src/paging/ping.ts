@@ -1,5 +1,7 @@
-import type { SendOutcome } from "../core/alerts/outbox.ts";
+import { hasCrashingTick } from "../core/alerts/health.ts";
+import { channelsOwed, type SendOutcome } from "../core/alerts/outbox.ts";
 import { silencedUntil } from "../core/alerts/silences.ts";
+import { HEALTH_RUN } from "../core/names.ts";
 import type { Chore } from "../work/lane.ts";
 import { findPages } from "./find-pages.ts";
 import { type Paging, readSilences } from "./paging.ts";
@@ -21,12 +23,17 @@ export function pingChore(paging: Paging, everyMs: number, ping: (signal: AbortS
 }
 
 async function whatIsOverdue(paging: Paging): Promise<string | undefined> {
-  const nowMs = paging.clock.nowMs();
-  const untilMs = nowMs - paging.runs.policy.troubleAfterMs;
-  for (const [lane, dueMs] of await paging.executor.nextDueMs()) if (dueMs < untilMs) return `work in lane ${lane}`;
+  const { runs, executor, clock } = paging;
+  const nowMs = clock.nowMs();
+  const untilMs = nowMs - runs.policy.troubleAfterMs;
+  for (const [lane, dueMs] of await executor.nextDueMs()) if (dueMs < untilMs) return `work in lane ${lane}`;
+  if (await runs.execute(HEALTH_RUN, hasCrashingTick(untilMs))) return "a tick that keeps failing";
   const silences = await readSilences(paging);
   for await (const { page } of findPages(paging, { states: ["owed"], untilMs })) {
-    const isLate = (page.owedAtMs ?? nowMs) < untilMs && !silencedUntil(silences, page.alert, page.labels, nowMs);
+    const isLate =
+      (page.owedAtMs ?? nowMs) < untilMs &&
+      channelsOwed(page, runs.policy).length > 0 &&
+      !silencedUntil(silences, page.alert, page.labels, nowMs);
     if (isLate) return `the page for ${page.alert.alertId}`;
   }
   return undefined;

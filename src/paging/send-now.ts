@@ -20,7 +20,8 @@ interface Push {
   onProgress(): void;
 }
 
-const LEASE_POLL_MS = 25;
+/** A row that is freed wakes us. A lease that runs out does not. */
+const LEASE_POLL_MS = 250;
 
 /**
  * Tries all that a tick found owed, without waiting for backoff. It answers once each page has been accepted by a
@@ -40,15 +41,19 @@ export async function sendNow(
       runId,
       channel,
       unfinished: new Set(owed.map(({ alert }) => alert.alertId)),
-      onAccepted: ({ alert }: Notice): void => void ours.add(alert.alertId),
+      onAccepted({ kind, alert }: Notice): void {
+        if (kind === "page") ours.add(alert.alertId);
+      },
       onProgress: progress.ring,
     };
   });
   for (const push of pushes.filter(({ unfinished }) => unfinished.size > 0)) {
+    const watching = new AbortController();
     paging.executor
-      .track((signal) => pushChannel(paging, push, signal))
+      .track((signal) => pushChannel(paging, push, paging.changes.watch(runId, watching.signal), signal))
       .catch((error) => errors.push(error))
       .finally(() => {
+        watching.abort();
         push.unfinished.clear();
         progress.ring();
       });
@@ -64,14 +69,14 @@ export async function sendNow(
 }
 
 /** A row that another sender holds is waited for: its try counts for us, and if its lease runs out we take over. */
-async function pushChannel(paging: Paging, push: Push, signal: AbortSignal): Promise<void> {
-  const { executor, journal, runs, clock } = paging;
+async function pushChannel(paging: Paging, push: Push, runChanged: Bell, signal: AbortSignal): Promise<void> {
+  const { executor, journal, runs } = paging;
   const { runId, channel, unfinished, onAccepted } = push;
   const lane = channelLane(paging, channel);
   const attemptsSeen = new Map<string, number>();
   const hasFailedMeanwhile = ({ key, attempts }: Work): boolean => attempts > (attemptsSeen.get(key) ?? attempts);
 
-  for (const pause = new Bell(clock); !signal.aborted; await pause.wait(LEASE_POLL_MS)) {
+  for (; !signal.aborted; await runChanged.wait(LEASE_POLL_MS)) {
     const only = { runId, keys: [...unfinished] };
     const batches = await executor.claim(lane, unfinished.size, { horizonMs: NEVER_MS, only });
     await Promise.all(

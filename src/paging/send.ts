@@ -60,21 +60,20 @@ export function channelLane(paging: Paging, name: string): Lane {
 export async function send(
   paging: Paging,
   name: string,
-  rows: readonly Leased[],
+  leased: readonly Leased[],
   { atOnce = false, signal, onAccepted }: SendOptions,
 ): Promise<Tally> {
   const { runs, clock } = paging;
   const channel = paging.channels.get(name) as Channel;
-  const [silences, heldUntilMs, ...found] = await Promise.all([
+  const [silences, heldUntilMs, { rows, parcels }] = await Promise.all([
     readSilences(paging),
     runs.execute(
       HEALTH_RUN,
       inspect(({ state, nowMs }) => heldUntil(state, name, nowMs)),
     ),
-    ...rows.map((row) => runs.execute(row.runId, parcelFor(row, name, paging.publicUrl))),
+    readParcels(paging, name, leased),
   ]);
   const nowMs = clock.nowMs();
-  const parcels = found.filter((parcel) => parcel !== undefined);
   const sendAtMs = plan(parcels, { nowMs, heldUntilMs, silences, atOnce, groupWaitMs: channel.groupWaitMs });
   // After a pause of this process, the rows may be another server's by the time that the send would end.
   const isLeaseSound = rows.every(({ leaseUntilMs }) => nowMs + channel.timeoutMs < leaseUntilMs);
@@ -102,6 +101,27 @@ export async function send(
 
 function isNotEmpty(notices: readonly Notice[]): notices is Notices {
   return notices.length > 0;
+}
+
+/** Leaves out a run that cannot be read, which must not keep the others from a shared message. Its row stays leased. */
+async function readParcels(
+  { runs, log, publicUrl }: Paging,
+  channel: string,
+  leased: readonly Leased[],
+): Promise<{ rows: Leased[]; parcels: Parcel[] }> {
+  const results = await Promise.allSettled(
+    leased.map((row) => runs.execute(row.runId, parcelFor(row, channel, publicUrl))),
+  );
+  const rows = leased.filter((_, index) => results[index]?.status === "fulfilled");
+  for (const [index, result] of results.entries()) {
+    if (result.status === "fulfilled") continue;
+    if (rows.length === 0) throw result.reason;
+    log.error(
+      { err: result.reason, channel, runId: leased[index]?.runId },
+      "a page cannot be read and will be retried",
+    );
+  }
+  return { rows, parcels: results.flatMap((result) => (result.status === "fulfilled" && result.value) || []) };
 }
 
 function parcelFor(row: Leased, channel: string, publicUrl: string | undefined): Command<Parcel | undefined> {
@@ -140,7 +160,8 @@ function plan(parcels: readonly Parcel[], conditions: Conditions): Map<Leased, n
   for (const { row, owed, notice } of parcels) {
     const isSilenceable = owed.kind === "page" || owed.kind === "reminder";
     const silencedMs = isSilenceable ? silencedUntil(silences, notice.alert, notice.labels, nowMs) : undefined;
-    const isWaiting = !atOnce && (row.attempts > 0 || owed.kind === "refresh");
+    // Only the row knows when a backoff ends, or when a refresh is due.
+    const isWaiting = row.attempts > 0 ? !atOnce : owed.kind === "refresh";
     const ownMs = owed.kind === "reminder" ? owed.dueMs : 0;
     sendAtMs.set(row, Math.max(heldUntilMs, silencedMs ?? 0, isWaiting ? row.dueMs : 0, ownMs));
   }
@@ -166,7 +187,10 @@ async function record(
 ): Promise<void> {
   if (outcome.accepted) {
     const records = sent.map(({ row, owed }) => runs.execute(row.runId, recordAccepted(row, name, owed)));
-    await Promise.all([...records, runs.execute(HEALTH_RUN, channelRecovered(name))]);
+    // A channel that refuses one page may still take the news of that. Calling it recovered would retry the page,
+    // report it again, and so on for ever.
+    const showsRecovery = sent.some(({ row }) => row.runId !== HEALTH_RUN || row.attempts > 0);
+    await Promise.all([...records, showsRecovery && runs.execute(HEALTH_RUN, channelRecovered(name))]);
     return;
   }
   log.warn({ channel: name, code: outcome.code, status: outcome.status, notices: sent.length }, "a send failed");

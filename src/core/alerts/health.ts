@@ -1,5 +1,5 @@
 // The service's own troubles are conditions of the run `turnbox/health`, each with its subject as the lineage.
-import type { Command, Context, Decision } from "../command.ts";
+import { type Command, type Context, type Decision, inspect } from "../command.ts";
 import { type ChannelFailure, ownRecord } from "../own-records.ts";
 import type { RunState } from "../run/state.ts";
 import { conditionKey } from "./conditions.ts";
@@ -43,6 +43,17 @@ export function setTroubles(subject: string, conditions: readonly string[], trou
       }
     },
   };
+}
+
+/**
+ * Whether some tick has been failing since before `untilMs`. Its row is leased afresh for each try, so it never looks
+ * overdue. The health run's own tick raises no trouble, and shows in its due time instead.
+ */
+export function hasCrashingTick(untilMs: number): Command<boolean> {
+  return inspect(({ state, dueMs = Infinity }) => {
+    const crashes = [...state.open.values()].filter(({ condition }) => condition === TICK_CRASHED);
+    return dueMs < untilMs || crashes.some(({ sinceMs }) => sinceMs < untilMs);
+  });
 }
 
 /** The time until which the channel asked to be left alone, if that lies ahead. */

@@ -1,5 +1,5 @@
-// What an operator does to a page. Each answers whether it changed anything.
-import type { Command, Context, Decision } from "../command.ts";
+// What an operator does to a page. Each change answers whether it had any effect.
+import { type Command, type Context, type Decision, inspect } from "../command.ts";
 import { checkName } from "../names.ts";
 import { ownRecord } from "../own-records.ts";
 import { wantSends } from "./outbox.ts";
@@ -31,4 +31,15 @@ export function redeliver(alertId: string): Command<boolean> {
       return true;
     },
   };
+}
+
+/** Whether a channel has accepted anything of a page since it was redelivered. */
+export function wasRedelivered(alertId: string): Command<boolean> {
+  return inspect(({ state }) => {
+    const page = findPage(state, alertId);
+    // It has left the fold, and not as a dead letter.
+    if (!page) return true;
+    const { owedAtMs = Infinity, deliveries } = page;
+    return deliveries.some(({ pagedAtMs = -Infinity, resolvedAtMs = pagedAtMs }) => resolvedAtMs >= owedAtMs);
+  });
 }

@@ -1,7 +1,7 @@
 // What each channel is owed follows from the page and the policy. A work row per page and channel adds only the
 // attempts, the timing and a lease; since that one row carries the page and its resolve notice, they cannot cross.
 import type { Command, Context, Decision } from "../command.ts";
-import { type Alert, ownRecord } from "../own-records.ts";
+import { ownRecord } from "../own-records.ts";
 import { type Policy, ruleFor, SEVERITIES } from "../policy.ts";
 import { type Priority, settle, type Work } from "../work.ts";
 import { underPolicy } from "./alert.ts";
@@ -35,8 +35,11 @@ export function sendLane(channel: string): string {
   return `send:${channel}`;
 }
 
-export function routeOf({ runId, condition }: Alert, policy: Policy): readonly string[] {
-  return ruleFor(policy, runId, condition)?.channels ?? policy.defaultChannels;
+/** Once its rule is gone, a page goes to the default channels only if nobody had been told while it was open. */
+function routeOf({ alert, deliveries, clearedAtMs = Infinity }: Page, policy: Policy): readonly string[] {
+  const rule = ruleFor(policy, alert.runId, alert.condition);
+  if (rule) return rule.channels;
+  return deliveries.some(({ pagedAtMs = Infinity }) => pagedAtMs < clearedAtMs) ? [] : policy.defaultChannels;
 }
 
 /** The next thing that the channel is to be sent about this page. A refresh is the last resort and has no time. */
@@ -46,7 +49,7 @@ export function owedTo(channel: string, page: Page, policy: Policy): Owed | unde
   const traits = policy.channels.get(channel);
   if (!traits || owedAtMs === undefined || abandoned) return undefined;
 
-  const routed = routeOf(alert, policy).includes(channel);
+  const routed = routeOf(page, policy).includes(channel);
   if (pagedAtMs === undefined) return routed ? { kind: "page", key: alert.alertId, dueMs: owedAtMs } : undefined;
   if (page.final) return undefined;
   if (clearedAtMs !== undefined) {

@@ -31,6 +31,7 @@ export interface Page {
   readonly final?: boolean;
   readonly acknowledged?: { readonly atMs: number; readonly actor: string };
   readonly dismissed?: boolean;
+  readonly redelivered?: boolean;
   readonly deliveries: readonly ChannelDelivery[];
 }
 
@@ -128,7 +129,8 @@ function changesTo(page: Page, record: PageRecord, atMs: number): Partial<Page> 
       return { deliveries: withDelivery(page, record.channel, { abandoned: true }), dismissed: false };
     case "turnbox.alerts.redelivered": {
       const paged = page.deliveries.filter(({ pagedAtMs }) => pagedAtMs !== undefined);
-      return { owedAtMs: atMs, deliveries: paged.map((delivery) => ({ ...delivery, abandoned: false })) };
+      const deliveries = paged.map((delivery) => ({ ...delivery, abandoned: false }));
+      return { owedAtMs: atMs, redelivered: true, deliveries };
     }
     case "turnbox.alerts.settled":
       return {};

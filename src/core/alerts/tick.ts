@@ -142,15 +142,18 @@ function* hold({ alert, held }: Page, reason: "refused" | "silenced"): Decision<
   if (held?.reason !== reason) yield ownRecord("turnbox.alerts.held", { alertId: alert.alertId, reason });
 }
 
-/** Past `retry.maxQueued`, the oldest pages whose conditions have closed become dead letters. */
+/**
+ * Past `retry.maxQueued`, the oldest pages whose conditions have closed become dead letters. Resolve notices and
+ * redeliveries do not count: any number may fall due at once while the channel is well.
+ */
 function* abandonOverflow({ state, policy }: Context): Decision<void> {
   if (state.pages.size <= policy.retry.maxQueued) return;
-  const isQueued = (page: Page): boolean =>
-    channelsOwed(page, policy).length > 0 && !(isOngoing(page) && isDelivered(page));
-  const queued = [...state.pages.values()].filter(isQueued);
+  const unpaged = (page: Page): string[] =>
+    [...policy.channels.keys()].filter((channel) => owedTo(channel, page, policy)?.kind === "page");
+  const queued = [...state.pages.values()].filter((page) => !page.redelivered && unpaged(page).length > 0);
   const excess = Math.max(queued.length - policy.retry.maxQueued, 0);
   for (const page of queued.filter((each) => !isOngoing(each)).slice(0, excess)) {
-    for (const channel of channelsOwed(page, policy)) {
+    for (const channel of unpaged(page)) {
       yield ownRecord("turnbox.alerts.abandoned", { alertId: page.alert.alertId, channel, reason: "max-queued" });
     }
   }
