@@ -1,0 +1,23 @@
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { codeBlocks } from "../support/markdown.ts";
+import { BY_HAND, hook, MINUTE, pager } from "./pager.ts";
+
+test("the policy in docs/alerting.md pages about a wedged run", async () => {
+  const main = await hook();
+  const [policy] = codeBlocks("docs/alerting.md", "yaml");
+  const box = await pager(parse(policy.replace(/\$\{PAGER_URL}/, main.url)));
+  const entries = [{ eventType: "supervisor.probe", payloadJson: '{"health":"wedged-node"}' }];
+  await box.client.journal.append({ runId: "job", entries });
+  await box.pass(5 * MINUTE);
+  expect(main.posts).toMatchObject([{ body: { condition: "wedged", severity: "critical", owner: "oncall" } }]);
+});
+
+test("the request in docs/alerting.md does the work that is due", async () => {
+  const box = await pager(BY_HAND);
+  await box.report("job", "FAILED");
+  const [command] = codeBlocks("docs/alerting.md", "sh");
+  const [, name, value, body, path] = /^curl -H '(.+): (.+)' -d '(.+)' http:\/\/[^/]+(\S+)$/m.exec(command);
+  const response = await fetch(box.url + path, { method: "POST", headers: { [name]: value }, body });
+  expect(await response.json()).toMatchObject({ counts: { delivered: 1 } });
+});
