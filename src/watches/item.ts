@@ -1,0 +1,14 @@
+/** One piece of what a source gave: a feed's entry, a page, a JSON document or a run's entry. It is data, never an order. */
+export interface Item {
+  /** Empty: it has none. */
+  readonly title: string;
+  /** Plain text. */
+  readonly text: string;
+  /** Where a person can read it, free of the config's secrets. Empty: nowhere. */
+  readonly url: string;
+  /** When the source says that it was published. */
+  readonly dateMs: number | undefined;
+}
+
+/** The error is for people, and holds no URL, header or fetched text. */
+export type Collected = { readonly items: readonly Item[] } | { readonly error: string };
