@@ -66,6 +66,19 @@ test("a commit survives a crash that follows at once", async () => {
   await expect.poll(() => journal.heads(["run"]), SOON).toEqual([{ runId: "run", ...version }]);
 });
 
+test("a commit that no synchronous standby has taken is not acknowledged, whatever the statement timeout", async () => {
+  const url = freshJournalUrl(postgres.url);
+  await open(url);
+  const journal = await PostgresJournal.open(`${url}&statement_timeout=1000`, { timeoutMs: 4000 });
+  const setStandbys = async (names) => {
+    await sql(url, `ALTER SYSTEM SET synchronous_standby_names = '${names}'`);
+    await sql(url, "SELECT pg_reload_conf()");
+  };
+  onTestFinished(() => setStandbys("").then(() => journal.close()));
+  await setStandbys("absent");
+  await expect.poll(() => put(journal, "run").catch((error) => error), SOON).toMatchObject(UNAVAILABLE);
+});
+
 test("a read-only database is read, and written again once it allows that", async () => {
   await sql(postgres.url, "CREATE DATABASE frozen");
   const url = postgres.url.replace(/postgres$/, "frozen");
@@ -125,7 +138,7 @@ test("a write that PostgreSQL cannot store fails alone, and its payload is not s
 test("no call waits for ever when PostgreSQL stops answering", async () => {
   const way = await proxy(freshJournalUrl(postgres.url));
   await open(way.url);
-  const journal = await PostgresJournal.open(way.url, { timeoutMs: 2000 });
+  const journal = await PostgresJournal.open(way.url, { timeoutMs: 4000 });
   onTestFinished(() => journal.close());
   journal.onHint(() => {});
   const silence = () => "";
