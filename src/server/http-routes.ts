@@ -1,3 +1,4 @@
+import { hookRoutes } from "../api/hooks/hook-routes.ts";
 import type { HttpRoute } from "../api/http-route.ts";
 import { operationRoutes } from "../api/operation-routes.ts";
 import { consoleRoutes } from "./console-routes.ts";
@@ -5,5 +6,5 @@ import type { Service } from "./service.ts";
 
 /** Everything on the HTTP port that is not an RPC. */
 export function httpRoutes({ engine, gate, metrics }: Service): HttpRoute[] {
-  return [...operationRoutes(engine.store.journal, gate, metrics), ...consoleRoutes()];
+  return [...operationRoutes(engine.store.journal, gate, metrics), ...hookRoutes(engine.store), ...consoleRoutes()];
 }
