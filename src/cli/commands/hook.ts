@@ -1,0 +1,19 @@
+import type { Command } from "commander";
+import { type HookOptions, withHookOptions } from "../harness/hook-options.ts";
+
+const HELP = `
+The harness runs this; \`turnbox init\` sets that up. If anything fails, it says
+why on stderr and exits 0, so that the agent goes on.
+
+Example:
+  turnbox hook codex < event.json`;
+
+export function register(program: Command): void {
+  withHookOptions(program.command("hook"))
+    .description("pass a harness's event from stdin to the server, and print the reply")
+    .addHelpText("after", HELP)
+    .action(async (harness: string, options: HookOptions) => {
+      const { forwardHook } = await import("../harness/forward-hook.ts");
+      await forwardHook(harness, options);
+    });
+}

@@ -1,0 +1,23 @@
+import type { Command } from "commander";
+import { withHookOptions } from "../harness/hook-options.ts";
+import type { InitOptions } from "../harness/init-harness.ts";
+
+const HELP = `
+A token is never written. The hooks read it from TURNBOX_TOKEN when they run.
+
+Examples:
+  turnbox init claude-code --write
+  turnbox init codex --write --user --away 10m`;
+
+export function register(program: Command): void {
+  withHookOptions(program.command("init"))
+    .description("print or install the hooks that connect Claude Code or Codex")
+    .option("--write [file]", "merge them into this project's settings, or into this file")
+    .option("--user", "with --write: into your own settings, for every project")
+    .option("--command", "have Claude Code run `turnbox hook`, and not call the server itself")
+    .addHelpText("after", HELP)
+    .action(async (harness: string, options: InitOptions) => {
+      const { initHarness } = await import("../harness/init-harness.ts");
+      await initHarness(harness, options);
+    });
+}
