@@ -16,7 +16,7 @@ export async function readText(source: Readable, name: string): Promise<string> 
   if (text === undefined || text.includes("\0")) {
     throw new CliError(
       "failed",
-      `${name} is not text in UTF-8, or in UTF-16 with a byte order mark`,
+      `${name} holds a NUL, or is neither UTF-8 nor UTF-16 with a byte order mark`,
       "Save it as UTF-8.",
     );
   }
