@@ -1,0 +1,60 @@
+import { AlertState, type AlertStatus } from "../../client/api.ts";
+import type { Turnbox } from "../../client/turnbox.ts";
+
+export interface Listing {
+  readonly alerts: readonly AlertStatus[];
+  readonly hasMore: boolean;
+}
+
+/** The alerts that are not over, the most worrying first. */
+export const OPEN_GROUPS = [
+  {
+    id: "dead",
+    title: "Dead",
+    tone: "danger",
+    hint: "Retries ran out on a channel. Redeliver the page, or dismiss it.",
+    states: [AlertState.DEAD],
+  },
+  { id: "owed", title: "Owed", tone: "danger", hint: "No channel has taken the page yet.", states: [AlertState.OWED] },
+  {
+    id: "firing",
+    title: "Firing",
+    tone: "warning",
+    hint: "Someone was paged, and the condition is still open.",
+    states: [AlertState.FIRING],
+  },
+  {
+    id: "held",
+    title: "Held",
+    tone: "neutral",
+    hint: "A silence or a full queue keeps the page back.",
+    states: [AlertState.SILENCED, AlertState.REFUSED],
+  },
+] as const;
+
+export const OPEN_STATES: AlertState[] = OPEN_GROUPS.flatMap(({ states }) => states);
+
+export const PAST_STATES: AlertState[] = Object.values(AlertState).filter(
+  (state): state is AlertState =>
+    typeof state === "number" && state !== AlertState.UNSPECIFIED && !OPEN_STATES.includes(state),
+);
+
+const MAX_PAGE_ALERTS = 1000;
+
+/** The newest matching alerts, up to `wanted`. */
+export async function listAlerts(
+  turnbox: Turnbox,
+  filter: { runId?: string; states: AlertState[] },
+  wanted: number,
+  options: { signal: AbortSignal },
+): Promise<Listing> {
+  const alerts: AlertStatus[] = [];
+  let pageToken = "";
+  do {
+    const limit = Math.min(wanted - alerts.length, MAX_PAGE_ALERTS);
+    const page = await turnbox.alerts.listAlerts({ filter, limit, pageToken }, options);
+    alerts.push(...page.alerts);
+    pageToken = page.nextPageToken;
+  } while (pageToken && alerts.length < wanted);
+  return { alerts, hasMore: pageToken !== "" };
+}

@@ -1,0 +1,76 @@
+import type { VNode } from "preact";
+import type { RunSummary } from "../../client/api.ts";
+import { nowMs } from "../state/clock.ts";
+import { fleet } from "../state/fleet.ts";
+import { query, setQuery } from "../state/route.ts";
+import { Card, Empty, Page } from "../ui/layout.tsx";
+import { Badge, Tiles } from "../ui/marks.tsx";
+import { Loaded } from "../ui/notice.tsx";
+import { WindowedList } from "../ui/windowed-list.tsx";
+import { count } from "../ui/words.ts";
+import { FilterBar, filterOf } from "./filter-bar.tsx";
+import { RunRow } from "./run-row.tsx";
+import { GROUPS, groupRuns, needsAttention } from "./standing.ts";
+
+export function FleetView(): VNode {
+  const { runs, error } = fleet.value;
+  return (
+    <Page title="Fleet">
+      <Loaded query={{ data: runs, error }}>{(all) => (all.size > 0 ? <Runs runs={all} /> : <NoRuns />)}</Loaded>
+    </Page>
+  );
+}
+
+export function FleetBadge(): VNode {
+  const now = nowMs.value;
+  const stuck = [...(fleet.value.runs?.values() ?? [])].filter((run) => needsAttention(run, now));
+  return <Badge amount={stuck.length} about="need attention" />;
+}
+
+function Runs({ runs }: { runs: ReadonlyMap<string, RunSummary> }): VNode {
+  const groups = groupRuns(runs.values(), filterOf(query.value), nowMs.value);
+  const chosen = GROUPS.find(({ id }) => id === query.value.get("show"));
+  const shown = (chosen ? [chosen] : GROUPS).flatMap(({ id }) => groups[id]);
+  const total = count(runs.size, "run");
+  return (
+    <>
+      <Tiles
+        tiles={GROUPS.map((group) => ({ ...group, amount: groups[group.id].length }))}
+        chosen={chosen?.id ?? ""}
+        onChoose={(id): void => setQuery("show", id)}
+      />
+      <Card>
+        <FilterBar tally={shown.length === runs.size ? total : `${shown.length.toLocaleString("en")} of ${total}`} />
+        {shown.length > 0 ? (
+          <>
+            <div class="run-columns column-heads" aria-hidden="true">
+              <span>Run</span>
+              <span>State</span>
+              <span>For</span>
+              <span>Pending</span>
+              <span>Last seen</span>
+            </div>
+            <WindowedList label="Runs" items={shown} keyOf={(run): string => run.runId}>
+              {(run) => <RunRow run={run} />}
+            </WindowedList>
+          </>
+        ) : (
+          <Empty icon="search" title="No run matches">
+            <a href="#/">Clear the filters</a> to see {runs.size === 1 ? "the one run" : `all ${total}`}.
+          </Empty>
+        )}
+      </Card>
+    </>
+  );
+}
+
+function NoRuns(): VNode {
+  return (
+    <Card>
+      <Empty icon="inbox" title="No runs yet">
+        A run appears here as soon as its host reports a status or drains. To try it with simulated agents, run{" "}
+        <code>turnbox demo</code>.
+      </Empty>
+    </Card>
+  );
+}

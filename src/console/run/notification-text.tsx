@@ -1,0 +1,41 @@
+import type { VNode } from "preact";
+import { Kind, type Notification, ThinkingLevel } from "../../client/api.ts";
+import { LongText } from "../ui/long-text.tsx";
+import { markOf } from "../ui/words.ts";
+import { parseFields, textOf } from "./payload.ts";
+
+export function kindOf({ kind }: Notification): string {
+  if (kind === Kind.STEER) return "Steer";
+  return kind === Kind.FOLLOWUP ? "Follow-up" : "Event";
+}
+
+/** Who sent it, in the sender's own words, and to which subagent. */
+export function routeOf({ provenance, targetLineageId }: Notification, runId: string): string {
+  const from = provenance?.sourceActor && `from ${provenance.sourceActor}`;
+  return [from, targetLineageId !== runId && `to ${targetLineageId}`].filter(Boolean).join(" ");
+}
+
+export function NotificationText({ notification }: { notification: Notification }): VNode {
+  const item = notification.item?.value;
+  switch (item?.case) {
+    case "message":
+      return <LongText text={item.value.body} />;
+    case "seat":
+      return <LongText text={`Switch the model to ${item.value.seat}`} />;
+    case "thinking":
+      return <LongText text={`Set thinking to ${ThinkingLevel[item.value.level]?.toLowerCase()}`} />;
+    case "tools":
+      return <LongText text={`Add the tools ${item.value.toolNames.join(", ")}`} />;
+    default: {
+      const condition = conditionOf(notification);
+      if (condition) return <LongText text={`Alert: ${markOf(condition).text}`} />;
+      return <LongText text={notification.payloadJson} isCode />;
+    }
+  }
+}
+
+/** Empty unless it is the copy of an alert that a run's own queue gets. */
+function conditionOf({ id, kind, provenance, payloadJson }: Notification): string {
+  const isAlert = kind === Kind.SYSTEM_EVENT && id.startsWith("alert:") && provenance?.sourceActor === "alerts";
+  return isAlert ? textOf(parseFields(payloadJson).condition) : "";
+}

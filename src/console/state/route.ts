@@ -1,0 +1,42 @@
+import { computed, signal } from "@preact/signals";
+
+const hash = signal(location.hash);
+const parts = computed(() => hash.value.slice(1).split("?"));
+
+export const path = computed(() => parts.value[0] || "/");
+export const query = computed(() => new URLSearchParams(parts.value.slice(1).join("?")));
+
+// The browser would restore the position before the page that has room for it is drawn.
+history.scrollRestoration = "manual";
+const scrollTops = new Map<string, number>();
+
+addEventListener("hashchange", () => {
+  scrollTops.set(hash.value, scrollY);
+  hash.value = location.hash;
+});
+
+export function restoreScroll(): void {
+  scrollTo(0, scrollTops.get(hash.value) ?? 0);
+}
+
+/** Sets one parameter in the address, or removes it if empty. It adds no step to the history. */
+export function setQuery(name: string, value: string): void {
+  const next = new URLSearchParams(query.value);
+  if (value === "") next.delete(name);
+  else next.set(name, value);
+  hash.value = `#${path.value}${next.size > 0 ? `?${next}` : ""}`;
+  history.replaceState(null, "", hash.value);
+}
+
+export function runHref(runId: string): string {
+  return `#/runs/${encodeURIComponent(runId)}`;
+}
+
+/** Undefined for a link that was cut in the middle of an escape. */
+export function decodePart(encoded: string): string | undefined {
+  try {
+    return decodeURIComponent(encoded);
+  } catch {
+    return undefined;
+  }
+}

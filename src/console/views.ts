@@ -1,0 +1,29 @@
+import type { FunctionComponent } from "preact";
+import { AlertsBadge, AlertsView } from "./alerts/alerts-view.tsx";
+import { FleetBadge, FleetView } from "./fleet/fleet-view.tsx";
+import { RunView } from "./run/run-view.tsx";
+
+export interface View {
+  /** Matches the path after `#`. Its first group, decoded, is the page's `id`. */
+  readonly path: RegExp;
+  readonly Page: FunctionComponent<{ id: string }>;
+  /** The `href` of the nav item that it belongs under. */
+  readonly under: string;
+}
+
+export interface NavItem {
+  readonly href: string;
+  readonly label: string;
+  readonly Badge?: FunctionComponent;
+}
+
+export const VIEWS: readonly View[] = [
+  { path: /^\/$/, Page: FleetView, under: "#/" },
+  { path: /^\/runs\/(.+)$/, Page: RunView, under: "#/" },
+  { path: /^\/alerts$/, Page: AlertsView, under: "#/alerts" },
+];
+
+export const NAV: readonly NavItem[] = [
+  { href: "#/", label: "Fleet", Badge: FleetBadge },
+  { href: "#/alerts", label: "Alerts", Badge: AlertsBadge },
+];
