@@ -1,5 +1,6 @@
+import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
-import type { HttpReply, HttpRoute } from "../api/http-route.ts";
+import type { HttpReply, HttpRequest, HttpRoute } from "../api/http-route.ts";
 
 /** Where the build puts the console, seen from dist/src/server/ and, in tests, from src/server/. */
 const FOLDER = new URL(import.meta.url.endsWith(".ts") ? "../../dist/console/" : "../../console/", import.meta.url);
@@ -30,14 +31,18 @@ export function consoleRoutes(): HttpRoute[] {
     method: "GET",
     path,
     rule: "open",
-    handle: async (): Promise<HttpReply> => ({
-      headers: {
+    handle: async (request: HttpRequest): Promise<HttpReply> => {
+      const body = await readFile(new URL(name, FOLDER));
+      // Each page that is followed opens a new tab, which then need not fetch the script again.
+      const etag = `"${hash("sha256", body, "base64url")}"`;
+      const headers = {
         "content-type": type,
         "content-security-policy": CONTENT_SECURITY_POLICY,
         "referrer-policy": "no-referrer",
         "cache-control": "no-cache",
-      },
-      body: await readFile(new URL(name, FOLDER)),
-    }),
+        etag,
+      };
+      return request.headers["if-none-match"]?.includes(etag) ? { status: 304, headers, body: "" } : { headers, body };
+    },
   }));
 }

@@ -105,7 +105,7 @@ async function send(turnbox: Turnbox, runId: string, draft: Signal<Draft>): Prom
     if (errorInfo(error)?.reason === "NOTIFICATION_ID_REUSED") change(draft, { id: randomId() });
     throw reword(error);
   }
-  change(draft, { id: randomId(), text: "" });
+  change(draft, { id: randomId(), text: draft.value.text === text ? "" : draft.value.text });
   return `${KINDS[kind].label} queued.`;
 }
 

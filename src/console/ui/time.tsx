@@ -37,7 +37,7 @@ export function Clock({ ms }: Moment): VNode {
   return <Time ms={ms} text={format(TIME, ms)} />;
 }
 
-/** When a condition pages. Afterwards it says only that the time came, since the page may be held or owed. */
+/** When a condition pages. Afterwards it does not say "paged", since the page may be held or owed. */
 export function Due({ ms }: Moment): VNode {
   return ms > nowMs.value ? (
     <span>
@@ -45,7 +45,7 @@ export function Due({ ms }: Moment): VNode {
     </span>
   ) : (
     <span>
-      page due <Ago ms={ms} />
+      alerting for <Since ms={ms} />
     </span>
   );
 }

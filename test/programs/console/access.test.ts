@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { Status } from "../../../src/client/index.ts";
+import { settingsOf } from "../../support/serve.ts";
+import { button, card, eventually, messageBox, openConsole, runHash, runLinks, textOf, textsOf } from "./browser.ts";
+import { serveAhead } from "./fixtures.ts";
+
+const secretOf = (role) => `${role}-0123456789abcdef`;
+const tokensFor = (...roles) =>
+  Object.fromEntries(roles.map((role) => [`${role}-token`, { token: secretOf(role), roles: [role] }]));
+
+async function serveWithTokens() {
+  const config = { auth: { tokens: tokensFor("admin", "read", "send", "host") } };
+  const server = await serveAhead(config, { token: secretOf("admin") });
+  await server.report("job");
+  return server;
+}
+
+async function enter(page, token) {
+  await page.getByLabel("Token", { exact: true }).fill(token);
+  await button(page, "Continue").click();
+}
+
+test("asks for a token, keeps it for the tab, sends it only as a header, and forgets it", async () => {
+  const server = await serveWithTokens();
+  const secret = secretOf("admin");
+  const page = await openConsole(server, runHash("job"));
+  const requests = [];
+  page.on("request", (request) => requests.push(request));
+
+  await enter(page, "not-the-right-token");
+  await textOf(page.getByRole("alert")).toContain("does not know this token");
+  await enter(page, "töken");
+  await textOf(page.getByRole("alert")).toContain("must be ASCII");
+  await enter(page, ` ${secret} `);
+  await messageBox(page).waitFor();
+  await page.reload();
+  await messageBox(page).fill("hello");
+  await button(page, "Send steer").click();
+  await textOf(card(page, "Timeline")).toMatch(/Steer from console Pending token admin-token/);
+
+  expect(requests.some((request) => request.headers().authorization === `Bearer ${secret}`)).toBe(true);
+  const elsewhere = requests.map((request) => `${request.url()} ${request.postData()}`);
+  const lasting = JSON.stringify(await page.context().storageState());
+  expect([...elsewhere, lasting, page.url(), await page.content()].join()).not.toContain(secret);
+
+  await button(page, "Forget token").click();
+  await page.getByRole("heading", { name: "This server needs a token" }).waitFor();
+  expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+});
+
+test("asks again when the token is revoked, and keeps the message that was being written", async () => {
+  const server = await serveWithTokens();
+  const page = await openConsole(server, runHash("job"));
+  await enter(page, secretOf("read"));
+  await messageBox(page).fill("half a thought");
+  server.reconfigure(settingsOf({ auth: { tokens: tokensFor("admin") } }));
+  await enter(page, secretOf("admin"));
+  expect(await messageBox(page).inputValue()).toBe("half a thought");
+  await textOf(page.getByRole("status", { name: "Connection" })).toBe("Live");
+});
+
+test("an action that the token may not take is explained beside it", async () => {
+  const server = await serveWithTokens();
+  await server.report("job", Status.FAILED);
+  await server.client.alerts.tick({ runId: "job" });
+  const page = await openConsole(server, runHash("job"));
+  await enter(page, secretOf("read"));
+  await messageBox(page).fill("hello");
+  await button(page, "Send steer").click();
+  await textOf(page.getByRole("form").getByRole("alert")).toContain("needs the role send or admin");
+  expect(await messageBox(page).inputValue()).toBe("hello");
+  await button(page, "Acknowledge").click();
+  await textOf(card(page, "Alerts").getByRole("alert")).toContain("needs the role admin");
+});
+
+test("a token that may not read alerts still sees runs", async () => {
+  const page = await openConsole(await serveWithTokens());
+  await enter(page, secretOf("host"));
+  await textsOf(runLinks(page)).toEqual(["job"]);
+  await runLinks(page).click();
+  await textOf(card(page, "Alerts")).toContain("needs the role read or admin");
+  await textOf(card(page, "Timeline")).toContain("Running");
+});
+
+test("a token that may only send can still steer", async () => {
+  const server = await serveWithTokens();
+  const page = await openConsole(server, runHash("job"));
+  await enter(page, secretOf("send"));
+  await textOf(page.getByRole("alert")).toContain("needs the role read or host or admin");
+  await messageBox(page).fill("blind");
+  await button(page, "Send steer").click();
+  await eventually(() => server.pendingBodies("job")).toEqual(["blind"]);
+});

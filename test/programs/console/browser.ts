@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, expect, onTestFinished, vi } from "vitest";
+
+// Generous, because these only end a test that hangs, and a browser on a busy machine is slow.
+const PATIENCE_MS = 60_000;
+vi.setConfig({ testTimeout: 3 * PATIENCE_MS });
+
+const FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+
+function launchChromium() {
+  const executablePath = process.env.PATH.split(delimiter)
+    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
+    .find((path) => existsSync(path));
+  if (!executablePath) throw new Error("these tests need chromium on PATH");
+  return chromium.launch({ executablePath, args: FLAGS });
+}
+
+let launched: ReturnType<typeof launchChromium> | undefined;
+afterAll(async () => (await launched)?.close());
+
+/** The built console in a new tab. The test fails if the page throws, breaks its CSP or asks for anything outside `url`. */
+export async function openConsole({ url }, hash = "#/", options = {}) {
+  launched ??= launchChromium();
+  const context = await (await launched).newContext({ locale: "en-US", ...options });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const faults = [];
+  context.on("weberror", (event) => faults.push(event.error().stack));
+  context.on("request", (request) => request.url().startsWith(`${url}/`) || faults.push(`asked for ${request.url()}`));
+  await context.exposeFunction("reportViolation", (what) => faults.push(`broke the CSP: ${what}`));
+  await context.addInitScript(() =>
+    addEventListener("securitypolicyviolation", (event) => globalThis.reportViolation(event.violatedDirective)),
+  );
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  const page = await context.newPage();
+  await page.goto(`${url}/${hash}`);
+  return page;
+}
+
+export const runHash = (runId) => `#/runs/${encodeURIComponent(runId)}`;
+export const card = (page, name) => page.getByRole("region", { name, exact: true });
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const messageBox = (page) => page.getByRole("textbox", { name: "Message" });
+export const runLinks = (page) => page.getByRole("list", { name: "Runs" }).getByRole("link");
+export const rowOf = (page, name) => page.getByRole("listitem").filter({ has: page.getByRole("link", { name, exact: true }) });
+
+export const eventually = (read) => expect.poll(read, { timeout: PATIENCE_MS });
+/** For `toContain` and `toMatch`: all the text in what the locator finds, with white space made single. */
+export const textOf = (locator) =>
+  eventually(async () => (await locator.allInnerTexts()).join(" ").replace(/\s+/g, " "));
+export const textsOf = (locator) => eventually(() => locator.allInnerTexts());

@@ -1,0 +1,126 @@
+import { expect, test } from "vitest";
+import { Status, steer } from "../../../src/client/index.ts";
+import { button, card, eventually, messageBox, openConsole, rowOf, runLinks, textOf, textsOf } from "./browser.ts";
+import { MINUTE_MS, reportAll, serveAhead } from "./fixtures.ts";
+
+test("puts the runs that are stuck first, and says why and for how long by the server's clock", async () => {
+  const server = await serveAhead();
+  const page = await openConsole(server);
+  await textOf(page.getByRole("main")).toContain("No runs yet");
+
+  await server.report("z", Status.WAITING_APPROVAL, { detail: "May I push?", labels: { name: "Deploy" } });
+  server.jump(4 * MINUTE_MS);
+  await server.report("y", Status.STALLED);
+  server.jump(2 * MINUTE_MS);
+  await server.report("a-done", Status.COMPLETED);
+  await server.report("job-10");
+  await server.report("job-9");
+  await server.client.send("job-9", steer("hello"));
+
+  await textsOf(runLinks(page)).toEqual(["Deploy", "y", "job-9", "job-10", "a-done"]);
+  await textOf(rowOf(page, "Deploy")).toMatch(/Waiting for approval May I push\? [6-8]m pages in [6-8]m/);
+  await textOf(rowOf(page, "job-9")).toMatch(/Running .*1 steer/);
+  await textOf(page.locator(".tiles")).toBe("Need attention 2 Running 2 Idle 0 Ended 1");
+});
+
+test("a run that falls silent moves up when its time comes, with no word from the server", async () => {
+  const server = await serveAhead();
+  await server.report("b");
+  server.jump(20 * MINUTE_MS);
+  await server.report("a");
+  const page = await openConsole(server);
+  await textsOf(runLinks(page)).toEqual(["a", "b"]);
+
+  await page.clock.setSystemTime(Date.now() + 11 * MINUTE_MS);
+  await textsOf(runLinks(page)).toEqual(["b", "a"]);
+  await textOf(rowOf(page, "b")).toMatch(/Gone silent 3\dm/);
+});
+
+test("keeps the search and the filters in the address", async () => {
+  const server = await serveAhead();
+  await server.report("api", Status.RUNNING, { labels: { team: "a&b=c" } });
+  await server.report("app", Status.STALLED, { labels: { team: "a&b=c" } });
+  await server.report("apt", Status.STALLED, { labels: { team: "web" } });
+  await server.report("db", Status.STALLED, { labels: { team: "a&b=c" } });
+  const page = await openConsole(server);
+
+  await page.getByLabel("Search runs").fill("AP");
+  await textsOf(runLinks(page)).toEqual(["app", "apt", "api"]);
+  await page.getByLabel("Filter by label").selectOption("team=a&b=c");
+  await textsOf(runLinks(page)).toEqual(["app", "api"]);
+  await page.getByRole("button", { name: "Need attention" }).click();
+  await page.reload();
+  await textsOf(runLinks(page)).toEqual(["app"]);
+
+  await button(page, "Remove the filter team=a&b=c").click();
+  await textsOf(runLinks(page)).toEqual(["app", "apt"]);
+  await page.getByLabel("Search runs").fill("nothing like it");
+  await page.getByRole("link", { name: "Clear the filters" }).click();
+  await eventually(() => runLinks(page).count()).toBe(4);
+});
+
+test("a run can be found, steered and silenced with the keyboard alone", async () => {
+  const server = await serveAhead();
+  for (const runId of ["job-1", "job-2", "other"]) await server.report(runId);
+  const page = await openConsole(server);
+  const { keyboard } = page;
+  const focused = page.locator(":focus");
+  const tabTo = async (locator, key = "Tab") => {
+    await locator.waitFor();
+    for (let presses = 0; (await locator.and(focused).count()) === 0; presses++) {
+      expect(presses).toBeLessThan(20);
+      await keyboard.press(key);
+    }
+  };
+
+  await textsOf(runLinks(page)).toEqual(["job-1", "job-2", "other"]);
+  await keyboard.press("/");
+  await keyboard.type("job");
+  await textsOf(runLinks(page)).toEqual(["job-1", "job-2"]);
+  await tabTo(runLinks(page).first());
+  await keyboard.press("ArrowDown");
+  expect(await focused.evaluate((link) => getComputedStyle(link, "::after").outlineStyle)).toBe("solid");
+  await keyboard.press("Enter");
+  await tabTo(messageBox(page));
+  await keyboard.type("use a/b");
+  await keyboard.press("Control+Enter");
+  await eventually(() => server.pendingBodies("job-2")).toEqual(["use a/b"]);
+
+  await tabTo(page.getByRole("link", { name: "Alerts" }), "Shift+Tab");
+  await keyboard.press("Enter");
+  await tabTo(button(page, "New silence"));
+  await keyboard.press("Enter");
+  await page.getByRole("dialog").waitFor();
+  await keyboard.type("job-2");
+  await keyboard.press("Enter");
+  await textOf(card(page, "Silences")).toContain("job-2");
+  await textOf(focused).toBe("New silence");
+});
+
+test("draws a screenful of 5,000 runs, wherever it is scrolled to, while they change", async () => {
+  const server = await serveAhead({}, { listener: "grpc" });
+  const runIds = Array.from({ length: 5000 }, (_, index) => `run-${index}`);
+  await reportAll(
+    server,
+    runIds.map((runId) => ({ runId, status: Status.RUNNING, labels: { team: "web" } })),
+  );
+  const page = await openConsole(server);
+  const expectSmallDom = async () => expect(await page.locator("*").count()).toBeLessThan(1200);
+  await textOf(page.getByRole("search")).toContain("5,000 runs");
+  await expectSmallDom();
+
+  await page.keyboard.press("End");
+  await textOf(runLinks(page).last()).toBe("run-4999");
+  await reportAll(
+    server,
+    runIds.slice(-300).map((runId) => ({ runId, status: Status.STALLED })),
+  );
+  await textOf(page.locator(".tiles")).toContain("Need attention 300 Running 4,700");
+  await textOf(runLinks(page).last()).toBe("run-4699");
+  await expectSmallDom();
+
+  await runLinks(page).last().click();
+  await card(page, "Timeline").waitFor();
+  await page.goBack();
+  await textOf(runLinks(page).last()).toBe("run-4699");
+});

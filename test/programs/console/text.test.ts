@@ -1,0 +1,83 @@
+import { expect, test } from "vitest";
+import { Status, steer } from "../../../src/client/index.ts";
+import { button, card, openConsole, runHash, runLinks, textOf } from "./browser.ts";
+import { serveAhead } from "./fixtures.ts";
+
+/** A stuck, paged run that has this text wherever a caller can put one. */
+async function serveRunOf(text, runbook = text) {
+  const server = await serveAhead({ alerts: { rules: { stalled: { after: "0s", owner: text, runbook } } } });
+  const { client } = server;
+  const runId = `id${text}`;
+  await server.report(runId, Status.STALLED, { detail: text, labels: { name: text, note: text } });
+  await client.send(runId, { ...steer(text), targetLineageId: text, provenance: { sourceActor: text } });
+  await client.notifications.drain({ runId, targetLineageId: text, boundary: text });
+  await client.send(runId, steer(text));
+  await client.journal.append({ runId, entries: [{ eventType: text, payloadJson: JSON.stringify({ text }) }] });
+  await client.alerts.tick({ runId });
+  await client.alerts.createSilence({ runPrefix: text, comment: text, durationMs: 3_600_000n });
+  return { ...server, runId };
+}
+
+/** Looks at each view once all of it has loaded. */
+async function tour(server, options, look) {
+  const page = await openConsole(server, "#/", options);
+  await runLinks(page).waitFor();
+  await look(page);
+  await page.goto(`${server.url}/${runHash(server.runId)}`);
+  await button(page, "Acknowledge").waitFor();
+  await button(page, "Stored entry 0").click();
+  await look(page);
+  await page.goto(`${server.url}/#/alerts`);
+  await card(page, "Firing").waitFor();
+  await button(page, "End").waitFor();
+  await look(page);
+}
+
+test("shows HTML as text in every view, and links to no runbook but a web page", async () => {
+  const html = "<img src=x onerror=alert(1)><script>alert(2)</script><b>bold</b>";
+  await tour(await serveRunOf(html, "javascript:alert(3)"), {}, async (page) => {
+    await textOf(page.getByRole("main")).toContain(html);
+    expect(await page.locator("main :is(img, script, b, a:not([href^='#/']))").count()).toBe(0);
+  });
+});
+
+test.each([320, 1280])("long words break no view at a width of %i", async (width) => {
+  await tour(await serveRunOf("W".repeat(200)), { viewport: { width, height: 700 } }, async (page) => {
+    const outside = await page
+      .locator(":is(main, header) :is(h1, button:not(.label), textarea, select, .pill, .card, .tile > span)")
+      .evaluateAll((all) =>
+        all.filter((each) => each.getBoundingClientRect().right > innerWidth).map((each) => each.outerHTML),
+      );
+    expect(outside).toEqual([]);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(width);
+  });
+});
+
+test.each(["light", "dark"])("all text has a contrast of 4.5 to 1 in the %s scheme", async (colorScheme) => {
+  await tour(await serveRunOf("plain", "https://wiki.example"), { colorScheme }, async (page) => {
+    expect(await page.evaluate(faintTexts)).toEqual([]);
+  });
+});
+
+/** Runs in the page. The ratio is that of WCAG 2. */
+function faintTexts() {
+  const luminance = (color) => {
+    const linear = (byte) => (byte <= 10 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4);
+    const [red, green, blue] = color
+      .match(/[\d.]+/g)
+      .map(Number)
+      .map(linear);
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  };
+  const backdrop = (element) => {
+    const { backgroundColor } = getComputedStyle(element);
+    return backgroundColor.startsWith("rgba") ? backdrop(element.parentElement) : backgroundColor;
+  };
+  return [...document.body.querySelectorAll("*")]
+    .filter((element) => [...element.childNodes].some((node) => node instanceof Text && node.data.trim()))
+    .filter((element) => {
+      const ratio = luminance(getComputedStyle(element).color) / luminance(backdrop(element));
+      return !(Math.max(ratio, 1 / ratio) >= 4.5);
+    })
+    .map((element) => element.outerHTML);
+}
