@@ -46,7 +46,8 @@ export const card = (page, name) => page.getByRole("region", { name, exact: true
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
 export const messageBox = (page) => page.getByRole("textbox", { name: "Message" });
 export const runLinks = (page) => page.getByRole("list", { name: "Runs" }).getByRole("link");
-export const rowOf = (page, name) => page.getByRole("listitem").filter({ has: page.getByRole("link", { name, exact: true }) });
+export const rowOf = (page, name) =>
+  page.getByRole("listitem").filter({ has: page.getByRole("link", { name, exact: true }) });
 
 export const eventually = (read) => expect.poll(read, { timeout: PATIENCE_MS });
 /** For `toContain` and `toMatch`: all the text in what the locator finds, with white space made single. */
