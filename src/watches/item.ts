@@ -1,5 +1,7 @@
 /** One piece of what a source gave: a feed's entry, a page, a JSON document or a run's entry. It is data, never an order. */
 export interface Item {
+  /** The name that its source gives it for good, such as a feed entry's guid. */
+  readonly id?: string | undefined;
   /** Empty: it has none. */
   readonly title: string;
   /** Plain text. */

@@ -134,7 +134,9 @@ type Alert struct {
 	// Where to read what to do. Empty: not said.
 	Runbook string `protobuf:"bytes,10,opt,name=runbook,proto3" json:"runbook,omitempty"`
 	// What is wrong, in a sentence. Empty for an alert about a run's condition.
-	Summary       string `protobuf:"bytes,11,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary string `protobuf:"bytes,11,opt,name=summary,proto3" json:"summary,omitempty"`
+	// What shows that it happened. Unset: the alert is not a watch's finding.
+	Evidence      *Evidence `protobuf:"bytes,12,opt,name=evidence,proto3" json:"evidence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -246,6 +248,95 @@ func (x *Alert) GetSummary() string {
 	return ""
 }
 
+func (x *Alert) GetEvidence() *Evidence {
+	if x != nil {
+		return x.Evidence
+	}
+	return nil
+}
+
+// What a watch's finding rests on. It came from outside, so it is untrusted text.
+type Evidence struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Words that stand in the collected text.
+	Quote string `protobuf:"bytes,1,opt,name=quote,proto3" json:"quote,omitempty"`
+	// Where they stand. Empty: nowhere that a person can open.
+	Url string `protobuf:"bytes,2,opt,name=url,proto3" json:"url,omitempty"`
+	// When it happened, in ISO 8601. Empty: unknown.
+	Date string `protobuf:"bytes,3,opt,name=date,proto3" json:"date,omitempty"`
+	// From 0 to 1, as the model judged. A matched phrase has 1.
+	Confidence float64 `protobuf:"fixed64,4,opt,name=confidence,proto3" json:"confidence,omitempty"`
+	// "strong", or "weak" if the two models disagreed or only the second opinion answered.
+	Tier          string `protobuf:"bytes,5,opt,name=tier,proto3" json:"tier,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Evidence) Reset() {
+	*x = Evidence{}
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Evidence) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Evidence) ProtoMessage() {}
+
+func (x *Evidence) ProtoReflect() protoreflect.Message {
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Evidence.ProtoReflect.Descriptor instead.
+func (*Evidence) Descriptor() ([]byte, []int) {
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Evidence) GetQuote() string {
+	if x != nil {
+		return x.Quote
+	}
+	return ""
+}
+
+func (x *Evidence) GetUrl() string {
+	if x != nil {
+		return x.Url
+	}
+	return ""
+}
+
+func (x *Evidence) GetDate() string {
+	if x != nil {
+		return x.Date
+	}
+	return ""
+}
+
+func (x *Evidence) GetConfidence() float64 {
+	if x != nil {
+		return x.Confidence
+	}
+	return 0
+}
+
+func (x *Evidence) GetTier() string {
+	if x != nil {
+		return x.Tier
+	}
+	return ""
+}
+
 // A condition that is open and has a rule.
 type OpenCondition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -263,7 +354,7 @@ type OpenCondition struct {
 
 func (x *OpenCondition) Reset() {
 	*x = OpenCondition{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[1]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -275,7 +366,7 @@ func (x *OpenCondition) String() string {
 func (*OpenCondition) ProtoMessage() {}
 
 func (x *OpenCondition) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[1]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -288,7 +379,7 @@ func (x *OpenCondition) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OpenCondition.ProtoReflect.Descriptor instead.
 func (*OpenCondition) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{1}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *OpenCondition) GetCondition() string {
@@ -330,7 +421,7 @@ type TickRequest struct {
 
 func (x *TickRequest) Reset() {
 	*x = TickRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[2]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +433,7 @@ func (x *TickRequest) String() string {
 func (*TickRequest) ProtoMessage() {}
 
 func (x *TickRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[2]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +446,7 @@ func (x *TickRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TickRequest.ProtoReflect.Descriptor instead.
 func (*TickRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{2}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *TickRequest) GetRunId() string {
@@ -384,7 +475,7 @@ type TickResponse struct {
 
 func (x *TickResponse) Reset() {
 	*x = TickResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[3]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +487,7 @@ func (x *TickResponse) String() string {
 func (*TickResponse) ProtoMessage() {}
 
 func (x *TickResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[3]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +500,7 @@ func (x *TickResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TickResponse.ProtoReflect.Descriptor instead.
 func (*TickResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{3}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TickResponse) GetDelivered() []*Alert {
@@ -460,7 +551,7 @@ type PreviewRequest struct {
 
 func (x *PreviewRequest) Reset() {
 	*x = PreviewRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[4]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +563,7 @@ func (x *PreviewRequest) String() string {
 func (*PreviewRequest) ProtoMessage() {}
 
 func (x *PreviewRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[4]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +576,7 @@ func (x *PreviewRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewRequest.ProtoReflect.Descriptor instead.
 func (*PreviewRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{4}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *PreviewRequest) GetRunId() string {
@@ -515,7 +606,7 @@ type PreviewResponse struct {
 
 func (x *PreviewResponse) Reset() {
 	*x = PreviewResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[5]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -527,7 +618,7 @@ func (x *PreviewResponse) String() string {
 func (*PreviewResponse) ProtoMessage() {}
 
 func (x *PreviewResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[5]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -540,7 +631,7 @@ func (x *PreviewResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PreviewResponse.ProtoReflect.Descriptor instead.
 func (*PreviewResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{5}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PreviewResponse) GetOpen() []*OpenCondition {
@@ -560,7 +651,7 @@ func (x *PreviewResponse) GetAlerts() []*Alert {
 // How much due work to do.
 type TickDueRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The most runs to tick, and the most sends for each channel. 0: 1,000.
+	// The most runs to tick, watches to check, and sends for each channel. 0: 1,000.
 	Limit         int32 `protobuf:"varint,1,opt,name=limit,proto3" json:"limit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -568,7 +659,7 @@ type TickDueRequest struct {
 
 func (x *TickDueRequest) Reset() {
 	*x = TickDueRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[6]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -580,7 +671,7 @@ func (x *TickDueRequest) String() string {
 func (*TickDueRequest) ProtoMessage() {}
 
 func (x *TickDueRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[6]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -593,7 +684,7 @@ func (x *TickDueRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TickDueRequest.ProtoReflect.Descriptor instead.
 func (*TickDueRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{6}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TickDueRequest) GetLimit() int32 {
@@ -620,7 +711,7 @@ type TickDueResponse struct {
 
 func (x *TickDueResponse) Reset() {
 	*x = TickDueResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[7]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -632,7 +723,7 @@ func (x *TickDueResponse) String() string {
 func (*TickDueResponse) ProtoMessage() {}
 
 func (x *TickDueResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[7]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -645,7 +736,7 @@ func (x *TickDueResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TickDueResponse.ProtoReflect.Descriptor instead.
 func (*TickDueResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{7}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TickDueResponse) GetCounts() *TickCounts {
@@ -690,14 +781,16 @@ type TickCounts struct {
 	// Alerts that a silence held.
 	Silenced int32 `protobuf:"varint,5,opt,name=silenced,proto3" json:"silenced,omitempty"`
 	// Resolve notices that a channel accepted.
-	Resolved      int32 `protobuf:"varint,6,opt,name=resolved,proto3" json:"resolved,omitempty"`
+	Resolved int32 `protobuf:"varint,6,opt,name=resolved,proto3" json:"resolved,omitempty"`
+	// Checks of watches.
+	Checked       int32 `protobuf:"varint,7,opt,name=checked,proto3" json:"checked,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *TickCounts) Reset() {
 	*x = TickCounts{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[8]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +802,7 @@ func (x *TickCounts) String() string {
 func (*TickCounts) ProtoMessage() {}
 
 func (x *TickCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[8]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +815,7 @@ func (x *TickCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TickCounts.ProtoReflect.Descriptor instead.
 func (*TickCounts) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{8}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TickCounts) GetTicked() int32 {
@@ -767,6 +860,13 @@ func (x *TickCounts) GetResolved() int32 {
 	return 0
 }
 
+func (x *TickCounts) GetChecked() int32 {
+	if x != nil {
+		return x.Checked
+	}
+	return 0
+}
+
 // Work that threw.
 type TickError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -780,7 +880,7 @@ type TickError struct {
 
 func (x *TickError) Reset() {
 	*x = TickError{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[9]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -792,7 +892,7 @@ func (x *TickError) String() string {
 func (*TickError) ProtoMessage() {}
 
 func (x *TickError) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[9]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -805,7 +905,7 @@ func (x *TickError) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TickError.ProtoReflect.Descriptor instead.
 func (*TickError) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{9}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TickError) GetRunId() string {
@@ -845,7 +945,7 @@ type AlertFilter struct {
 
 func (x *AlertFilter) Reset() {
 	*x = AlertFilter{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[10]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -857,7 +957,7 @@ func (x *AlertFilter) String() string {
 func (*AlertFilter) ProtoMessage() {}
 
 func (x *AlertFilter) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[10]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -870,7 +970,7 @@ func (x *AlertFilter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlertFilter.ProtoReflect.Descriptor instead.
 func (*AlertFilter) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{10}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *AlertFilter) GetRunId() string {
@@ -947,7 +1047,7 @@ type AlertStatus struct {
 
 func (x *AlertStatus) Reset() {
 	*x = AlertStatus{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[11]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -959,7 +1059,7 @@ func (x *AlertStatus) String() string {
 func (*AlertStatus) ProtoMessage() {}
 
 func (x *AlertStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[11]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -972,7 +1072,7 @@ func (x *AlertStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AlertStatus.ProtoReflect.Descriptor instead.
 func (*AlertStatus) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{11}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *AlertStatus) GetAlert() *Alert {
@@ -1052,7 +1152,7 @@ type ChannelDelivery struct {
 
 func (x *ChannelDelivery) Reset() {
 	*x = ChannelDelivery{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[12]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1064,7 +1164,7 @@ func (x *ChannelDelivery) String() string {
 func (*ChannelDelivery) ProtoMessage() {}
 
 func (x *ChannelDelivery) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[12]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1077,7 +1177,7 @@ func (x *ChannelDelivery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelDelivery.ProtoReflect.Descriptor instead.
 func (*ChannelDelivery) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{12}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ChannelDelivery) GetChannel() string {
@@ -1137,7 +1237,7 @@ type ListAlertsRequest struct {
 
 func (x *ListAlertsRequest) Reset() {
 	*x = ListAlertsRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[13]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1149,7 +1249,7 @@ func (x *ListAlertsRequest) String() string {
 func (*ListAlertsRequest) ProtoMessage() {}
 
 func (x *ListAlertsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[13]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1162,7 +1262,7 @@ func (x *ListAlertsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAlertsRequest.ProtoReflect.Descriptor instead.
 func (*ListAlertsRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{13}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListAlertsRequest) GetFilter() *AlertFilter {
@@ -1199,7 +1299,7 @@ type ListAlertsResponse struct {
 
 func (x *ListAlertsResponse) Reset() {
 	*x = ListAlertsResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[14]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1311,7 @@ func (x *ListAlertsResponse) String() string {
 func (*ListAlertsResponse) ProtoMessage() {}
 
 func (x *ListAlertsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[14]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1324,7 @@ func (x *ListAlertsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAlertsResponse.ProtoReflect.Descriptor instead.
 func (*ListAlertsResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{14}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ListAlertsResponse) GetAlerts() []*AlertStatus {
@@ -1254,7 +1354,7 @@ type AcknowledgeRequest struct {
 
 func (x *AcknowledgeRequest) Reset() {
 	*x = AcknowledgeRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[15]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1266,7 +1366,7 @@ func (x *AcknowledgeRequest) String() string {
 func (*AcknowledgeRequest) ProtoMessage() {}
 
 func (x *AcknowledgeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[15]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1279,7 +1379,7 @@ func (x *AcknowledgeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcknowledgeRequest.ProtoReflect.Descriptor instead.
 func (*AcknowledgeRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{15}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *AcknowledgeRequest) GetFilter() *AlertFilter {
@@ -1307,7 +1407,7 @@ type AcknowledgeResponse struct {
 
 func (x *AcknowledgeResponse) Reset() {
 	*x = AcknowledgeResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[16]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1319,7 +1419,7 @@ func (x *AcknowledgeResponse) String() string {
 func (*AcknowledgeResponse) ProtoMessage() {}
 
 func (x *AcknowledgeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[16]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1332,7 +1432,7 @@ func (x *AcknowledgeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AcknowledgeResponse.ProtoReflect.Descriptor instead.
 func (*AcknowledgeResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{16}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *AcknowledgeResponse) GetAcknowledged() int32 {
@@ -1353,7 +1453,7 @@ type RedeliverRequest struct {
 
 func (x *RedeliverRequest) Reset() {
 	*x = RedeliverRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[17]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1465,7 @@ func (x *RedeliverRequest) String() string {
 func (*RedeliverRequest) ProtoMessage() {}
 
 func (x *RedeliverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[17]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1478,7 @@ func (x *RedeliverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeliverRequest.ProtoReflect.Descriptor instead.
 func (*RedeliverRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{17}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RedeliverRequest) GetFilter() *AlertFilter {
@@ -1401,7 +1501,7 @@ type RedeliverResponse struct {
 
 func (x *RedeliverResponse) Reset() {
 	*x = RedeliverResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[18]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1513,7 @@ func (x *RedeliverResponse) String() string {
 func (*RedeliverResponse) ProtoMessage() {}
 
 func (x *RedeliverResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[18]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1526,7 @@ func (x *RedeliverResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeliverResponse.ProtoReflect.Descriptor instead.
 func (*RedeliverResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{18}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RedeliverResponse) GetRedelivered() int32 {
@@ -1470,7 +1570,7 @@ type Silence struct {
 
 func (x *Silence) Reset() {
 	*x = Silence{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[19]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +1582,7 @@ func (x *Silence) String() string {
 func (*Silence) ProtoMessage() {}
 
 func (x *Silence) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[19]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +1595,7 @@ func (x *Silence) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Silence.ProtoReflect.Descriptor instead.
 func (*Silence) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{19}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Silence) GetId() string {
@@ -1585,7 +1685,7 @@ type CreateSilenceRequest struct {
 
 func (x *CreateSilenceRequest) Reset() {
 	*x = CreateSilenceRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[20]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1597,7 +1697,7 @@ func (x *CreateSilenceRequest) String() string {
 func (*CreateSilenceRequest) ProtoMessage() {}
 
 func (x *CreateSilenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[20]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1610,7 +1710,7 @@ func (x *CreateSilenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSilenceRequest.ProtoReflect.Descriptor instead.
 func (*CreateSilenceRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{20}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CreateSilenceRequest) GetRunId() string {
@@ -1673,7 +1773,7 @@ type CreateSilenceResponse struct {
 
 func (x *CreateSilenceResponse) Reset() {
 	*x = CreateSilenceResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[21]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1685,7 +1785,7 @@ func (x *CreateSilenceResponse) String() string {
 func (*CreateSilenceResponse) ProtoMessage() {}
 
 func (x *CreateSilenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[21]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1698,7 +1798,7 @@ func (x *CreateSilenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateSilenceResponse.ProtoReflect.Descriptor instead.
 func (*CreateSilenceResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{21}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *CreateSilenceResponse) GetSilence() *Silence {
@@ -1717,7 +1817,7 @@ type ListSilencesRequest struct {
 
 func (x *ListSilencesRequest) Reset() {
 	*x = ListSilencesRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[22]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1729,7 +1829,7 @@ func (x *ListSilencesRequest) String() string {
 func (*ListSilencesRequest) ProtoMessage() {}
 
 func (x *ListSilencesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[22]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1742,7 +1842,7 @@ func (x *ListSilencesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSilencesRequest.ProtoReflect.Descriptor instead.
 func (*ListSilencesRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{22}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{23}
 }
 
 // The silences in force.
@@ -1756,7 +1856,7 @@ type ListSilencesResponse struct {
 
 func (x *ListSilencesResponse) Reset() {
 	*x = ListSilencesResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[23]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1768,7 +1868,7 @@ func (x *ListSilencesResponse) String() string {
 func (*ListSilencesResponse) ProtoMessage() {}
 
 func (x *ListSilencesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[23]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1781,7 +1881,7 @@ func (x *ListSilencesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListSilencesResponse.ProtoReflect.Descriptor instead.
 func (*ListSilencesResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{23}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListSilencesResponse) GetSilences() []*Silence {
@@ -1802,7 +1902,7 @@ type ExpireSilenceRequest struct {
 
 func (x *ExpireSilenceRequest) Reset() {
 	*x = ExpireSilenceRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[24]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1814,7 +1914,7 @@ func (x *ExpireSilenceRequest) String() string {
 func (*ExpireSilenceRequest) ProtoMessage() {}
 
 func (x *ExpireSilenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[24]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1827,7 +1927,7 @@ func (x *ExpireSilenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExpireSilenceRequest.ProtoReflect.Descriptor instead.
 func (*ExpireSilenceRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{24}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ExpireSilenceRequest) GetId() string {
@@ -1848,7 +1948,7 @@ type ExpireSilenceResponse struct {
 
 func (x *ExpireSilenceResponse) Reset() {
 	*x = ExpireSilenceResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[25]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1860,7 +1960,7 @@ func (x *ExpireSilenceResponse) String() string {
 func (*ExpireSilenceResponse) ProtoMessage() {}
 
 func (x *ExpireSilenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[25]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1873,7 +1973,7 @@ func (x *ExpireSilenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExpireSilenceResponse.ProtoReflect.Descriptor instead.
 func (*ExpireSilenceResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{25}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ExpireSilenceResponse) GetExpired() bool {
@@ -1892,7 +1992,7 @@ type ListChannelsRequest struct {
 
 func (x *ListChannelsRequest) Reset() {
 	*x = ListChannelsRequest{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[26]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2004,7 @@ func (x *ListChannelsRequest) String() string {
 func (*ListChannelsRequest) ProtoMessage() {}
 
 func (x *ListChannelsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[26]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2017,7 @@ func (x *ListChannelsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChannelsRequest.ProtoReflect.Descriptor instead.
 func (*ListChannelsRequest) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{26}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{27}
 }
 
 // The configured channels.
@@ -1931,7 +2031,7 @@ type ListChannelsResponse struct {
 
 func (x *ListChannelsResponse) Reset() {
 	*x = ListChannelsResponse{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[27]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1943,7 +2043,7 @@ func (x *ListChannelsResponse) String() string {
 func (*ListChannelsResponse) ProtoMessage() {}
 
 func (x *ListChannelsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[27]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1956,7 +2056,7 @@ func (x *ListChannelsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListChannelsResponse.ProtoReflect.Descriptor instead.
 func (*ListChannelsResponse) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{27}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *ListChannelsResponse) GetChannels() []*ChannelStatus {
@@ -1987,7 +2087,7 @@ type ChannelStatus struct {
 
 func (x *ChannelStatus) Reset() {
 	*x = ChannelStatus{}
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[28]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1999,7 +2099,7 @@ func (x *ChannelStatus) String() string {
 func (*ChannelStatus) ProtoMessage() {}
 
 func (x *ChannelStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_turnbox_v1_alert_service_proto_msgTypes[28]
+	mi := &file_turnbox_v1_alert_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2012,7 +2112,7 @@ func (x *ChannelStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ChannelStatus.ProtoReflect.Descriptor instead.
 func (*ChannelStatus) Descriptor() ([]byte, []int) {
-	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{28}
+	return file_turnbox_v1_alert_service_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *ChannelStatus) GetName() string {
@@ -2062,7 +2162,7 @@ var File_turnbox_v1_alert_service_proto protoreflect.FileDescriptor
 const file_turnbox_v1_alert_service_proto_rawDesc = "" +
 	"\n" +
 	"\x1eturnbox/v1/alert_service.proto\x12\n" +
-	"turnbox.v1\x1a\x18turnbox/v1/records.proto\"\xd4\x02\n" +
+	"turnbox.v1\x1a\x18turnbox/v1/records.proto\"\x86\x03\n" +
 	"\x05Alert\x12\x19\n" +
 	"\balert_id\x18\x01 \x01(\tR\aalertId\x12\x15\n" +
 	"\x06run_id\x18\x02 \x01(\tR\x05runId\x12\x1c\n" +
@@ -2076,7 +2176,16 @@ const file_turnbox_v1_alert_service_proto_rawDesc = "" +
 	"\x05owner\x18\t \x01(\tR\x05owner\x12\x18\n" +
 	"\arunbook\x18\n" +
 	" \x01(\tR\arunbook\x12\x18\n" +
-	"\asummary\x18\v \x01(\tR\asummary\"~\n" +
+	"\asummary\x18\v \x01(\tR\asummary\x120\n" +
+	"\bevidence\x18\f \x01(\v2\x14.turnbox.v1.EvidenceR\bevidence\"z\n" +
+	"\bEvidence\x12\x14\n" +
+	"\x05quote\x18\x01 \x01(\tR\x05quote\x12\x10\n" +
+	"\x03url\x18\x02 \x01(\tR\x03url\x12\x12\n" +
+	"\x04date\x18\x03 \x01(\tR\x04date\x12\x1e\n" +
+	"\n" +
+	"confidence\x18\x04 \x01(\x01R\n" +
+	"confidence\x12\x12\n" +
+	"\x04tier\x18\x05 \x01(\tR\x04tier\"~\n" +
 	"\rOpenCondition\x12\x1c\n" +
 	"\tcondition\x18\x01 \x01(\tR\tcondition\x12\x1d\n" +
 	"\n" +
@@ -2107,7 +2216,7 @@ const file_turnbox_v1_alert_service_proto_rawDesc = "" +
 	"\x06errors\x18\x02 \x03(\v2\x15.turnbox.v1.TickErrorR\x06errors\x12\x19\n" +
 	"\bhas_more\x18\x03 \x01(\bR\ahasMore\x12#\n" +
 	"\vnext_due_ms\x18\x04 \x01(\x03H\x00R\tnextDueMs\x88\x01\x01B\x0e\n" +
-	"\f_next_due_ms\"\xac\x01\n" +
+	"\f_next_due_ms\"\xc6\x01\n" +
 	"\n" +
 	"TickCounts\x12\x16\n" +
 	"\x06ticked\x18\x01 \x01(\x05R\x06ticked\x12\x1c\n" +
@@ -2115,7 +2224,8 @@ const file_turnbox_v1_alert_service_proto_rawDesc = "" +
 	"\x06failed\x18\x03 \x01(\x05R\x06failed\x12\x18\n" +
 	"\arefused\x18\x04 \x01(\x05R\arefused\x12\x1a\n" +
 	"\bsilenced\x18\x05 \x01(\x05R\bsilenced\x12\x1a\n" +
-	"\bresolved\x18\x06 \x01(\x05R\bresolved\"<\n" +
+	"\bresolved\x18\x06 \x01(\x05R\bresolved\x12\x18\n" +
+	"\achecked\x18\a \x01(\x05R\achecked\"<\n" +
 	"\tTickError\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\tR\amessage\"\xdd\x02\n" +
@@ -2272,95 +2382,97 @@ func file_turnbox_v1_alert_service_proto_rawDescGZIP() []byte {
 }
 
 var file_turnbox_v1_alert_service_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_turnbox_v1_alert_service_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_turnbox_v1_alert_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_turnbox_v1_alert_service_proto_goTypes = []any{
 	(AlertState)(0),               // 0: turnbox.v1.AlertState
 	(*Alert)(nil),                 // 1: turnbox.v1.Alert
-	(*OpenCondition)(nil),         // 2: turnbox.v1.OpenCondition
-	(*TickRequest)(nil),           // 3: turnbox.v1.TickRequest
-	(*TickResponse)(nil),          // 4: turnbox.v1.TickResponse
-	(*PreviewRequest)(nil),        // 5: turnbox.v1.PreviewRequest
-	(*PreviewResponse)(nil),       // 6: turnbox.v1.PreviewResponse
-	(*TickDueRequest)(nil),        // 7: turnbox.v1.TickDueRequest
-	(*TickDueResponse)(nil),       // 8: turnbox.v1.TickDueResponse
-	(*TickCounts)(nil),            // 9: turnbox.v1.TickCounts
-	(*TickError)(nil),             // 10: turnbox.v1.TickError
-	(*AlertFilter)(nil),           // 11: turnbox.v1.AlertFilter
-	(*AlertStatus)(nil),           // 12: turnbox.v1.AlertStatus
-	(*ChannelDelivery)(nil),       // 13: turnbox.v1.ChannelDelivery
-	(*ListAlertsRequest)(nil),     // 14: turnbox.v1.ListAlertsRequest
-	(*ListAlertsResponse)(nil),    // 15: turnbox.v1.ListAlertsResponse
-	(*AcknowledgeRequest)(nil),    // 16: turnbox.v1.AcknowledgeRequest
-	(*AcknowledgeResponse)(nil),   // 17: turnbox.v1.AcknowledgeResponse
-	(*RedeliverRequest)(nil),      // 18: turnbox.v1.RedeliverRequest
-	(*RedeliverResponse)(nil),     // 19: turnbox.v1.RedeliverResponse
-	(*Silence)(nil),               // 20: turnbox.v1.Silence
-	(*CreateSilenceRequest)(nil),  // 21: turnbox.v1.CreateSilenceRequest
-	(*CreateSilenceResponse)(nil), // 22: turnbox.v1.CreateSilenceResponse
-	(*ListSilencesRequest)(nil),   // 23: turnbox.v1.ListSilencesRequest
-	(*ListSilencesResponse)(nil),  // 24: turnbox.v1.ListSilencesResponse
-	(*ExpireSilenceRequest)(nil),  // 25: turnbox.v1.ExpireSilenceRequest
-	(*ExpireSilenceResponse)(nil), // 26: turnbox.v1.ExpireSilenceResponse
-	(*ListChannelsRequest)(nil),   // 27: turnbox.v1.ListChannelsRequest
-	(*ListChannelsResponse)(nil),  // 28: turnbox.v1.ListChannelsResponse
-	(*ChannelStatus)(nil),         // 29: turnbox.v1.ChannelStatus
-	nil,                           // 30: turnbox.v1.AlertFilter.LabelsEntry
-	nil,                           // 31: turnbox.v1.AlertStatus.LabelsEntry
-	nil,                           // 32: turnbox.v1.Silence.LabelsEntry
-	nil,                           // 33: turnbox.v1.CreateSilenceRequest.LabelsEntry
-	(Severity)(0),                 // 34: turnbox.v1.Severity
+	(*Evidence)(nil),              // 2: turnbox.v1.Evidence
+	(*OpenCondition)(nil),         // 3: turnbox.v1.OpenCondition
+	(*TickRequest)(nil),           // 4: turnbox.v1.TickRequest
+	(*TickResponse)(nil),          // 5: turnbox.v1.TickResponse
+	(*PreviewRequest)(nil),        // 6: turnbox.v1.PreviewRequest
+	(*PreviewResponse)(nil),       // 7: turnbox.v1.PreviewResponse
+	(*TickDueRequest)(nil),        // 8: turnbox.v1.TickDueRequest
+	(*TickDueResponse)(nil),       // 9: turnbox.v1.TickDueResponse
+	(*TickCounts)(nil),            // 10: turnbox.v1.TickCounts
+	(*TickError)(nil),             // 11: turnbox.v1.TickError
+	(*AlertFilter)(nil),           // 12: turnbox.v1.AlertFilter
+	(*AlertStatus)(nil),           // 13: turnbox.v1.AlertStatus
+	(*ChannelDelivery)(nil),       // 14: turnbox.v1.ChannelDelivery
+	(*ListAlertsRequest)(nil),     // 15: turnbox.v1.ListAlertsRequest
+	(*ListAlertsResponse)(nil),    // 16: turnbox.v1.ListAlertsResponse
+	(*AcknowledgeRequest)(nil),    // 17: turnbox.v1.AcknowledgeRequest
+	(*AcknowledgeResponse)(nil),   // 18: turnbox.v1.AcknowledgeResponse
+	(*RedeliverRequest)(nil),      // 19: turnbox.v1.RedeliverRequest
+	(*RedeliverResponse)(nil),     // 20: turnbox.v1.RedeliverResponse
+	(*Silence)(nil),               // 21: turnbox.v1.Silence
+	(*CreateSilenceRequest)(nil),  // 22: turnbox.v1.CreateSilenceRequest
+	(*CreateSilenceResponse)(nil), // 23: turnbox.v1.CreateSilenceResponse
+	(*ListSilencesRequest)(nil),   // 24: turnbox.v1.ListSilencesRequest
+	(*ListSilencesResponse)(nil),  // 25: turnbox.v1.ListSilencesResponse
+	(*ExpireSilenceRequest)(nil),  // 26: turnbox.v1.ExpireSilenceRequest
+	(*ExpireSilenceResponse)(nil), // 27: turnbox.v1.ExpireSilenceResponse
+	(*ListChannelsRequest)(nil),   // 28: turnbox.v1.ListChannelsRequest
+	(*ListChannelsResponse)(nil),  // 29: turnbox.v1.ListChannelsResponse
+	(*ChannelStatus)(nil),         // 30: turnbox.v1.ChannelStatus
+	nil,                           // 31: turnbox.v1.AlertFilter.LabelsEntry
+	nil,                           // 32: turnbox.v1.AlertStatus.LabelsEntry
+	nil,                           // 33: turnbox.v1.Silence.LabelsEntry
+	nil,                           // 34: turnbox.v1.CreateSilenceRequest.LabelsEntry
+	(Severity)(0),                 // 35: turnbox.v1.Severity
 }
 var file_turnbox_v1_alert_service_proto_depIdxs = []int32{
-	34, // 0: turnbox.v1.Alert.severity:type_name -> turnbox.v1.Severity
-	1,  // 1: turnbox.v1.TickResponse.delivered:type_name -> turnbox.v1.Alert
-	1,  // 2: turnbox.v1.TickResponse.suppressed:type_name -> turnbox.v1.Alert
-	1,  // 3: turnbox.v1.TickResponse.failed:type_name -> turnbox.v1.Alert
-	1,  // 4: turnbox.v1.TickResponse.refused:type_name -> turnbox.v1.Alert
-	1,  // 5: turnbox.v1.TickResponse.silenced:type_name -> turnbox.v1.Alert
-	2,  // 6: turnbox.v1.PreviewResponse.open:type_name -> turnbox.v1.OpenCondition
-	1,  // 7: turnbox.v1.PreviewResponse.alerts:type_name -> turnbox.v1.Alert
-	9,  // 8: turnbox.v1.TickDueResponse.counts:type_name -> turnbox.v1.TickCounts
-	10, // 9: turnbox.v1.TickDueResponse.errors:type_name -> turnbox.v1.TickError
-	30, // 10: turnbox.v1.AlertFilter.labels:type_name -> turnbox.v1.AlertFilter.LabelsEntry
-	0,  // 11: turnbox.v1.AlertFilter.states:type_name -> turnbox.v1.AlertState
-	1,  // 12: turnbox.v1.AlertStatus.alert:type_name -> turnbox.v1.Alert
-	0,  // 13: turnbox.v1.AlertStatus.state:type_name -> turnbox.v1.AlertState
-	31, // 14: turnbox.v1.AlertStatus.labels:type_name -> turnbox.v1.AlertStatus.LabelsEntry
-	13, // 15: turnbox.v1.AlertStatus.deliveries:type_name -> turnbox.v1.ChannelDelivery
-	11, // 16: turnbox.v1.ListAlertsRequest.filter:type_name -> turnbox.v1.AlertFilter
-	12, // 17: turnbox.v1.ListAlertsResponse.alerts:type_name -> turnbox.v1.AlertStatus
-	11, // 18: turnbox.v1.AcknowledgeRequest.filter:type_name -> turnbox.v1.AlertFilter
-	11, // 19: turnbox.v1.RedeliverRequest.filter:type_name -> turnbox.v1.AlertFilter
-	32, // 20: turnbox.v1.Silence.labels:type_name -> turnbox.v1.Silence.LabelsEntry
-	33, // 21: turnbox.v1.CreateSilenceRequest.labels:type_name -> turnbox.v1.CreateSilenceRequest.LabelsEntry
-	20, // 22: turnbox.v1.CreateSilenceResponse.silence:type_name -> turnbox.v1.Silence
-	20, // 23: turnbox.v1.ListSilencesResponse.silences:type_name -> turnbox.v1.Silence
-	29, // 24: turnbox.v1.ListChannelsResponse.channels:type_name -> turnbox.v1.ChannelStatus
-	3,  // 25: turnbox.v1.AlertService.Tick:input_type -> turnbox.v1.TickRequest
-	5,  // 26: turnbox.v1.AlertService.Preview:input_type -> turnbox.v1.PreviewRequest
-	7,  // 27: turnbox.v1.AlertService.TickDue:input_type -> turnbox.v1.TickDueRequest
-	14, // 28: turnbox.v1.AlertService.ListAlerts:input_type -> turnbox.v1.ListAlertsRequest
-	16, // 29: turnbox.v1.AlertService.Acknowledge:input_type -> turnbox.v1.AcknowledgeRequest
-	18, // 30: turnbox.v1.AlertService.Redeliver:input_type -> turnbox.v1.RedeliverRequest
-	21, // 31: turnbox.v1.AlertService.CreateSilence:input_type -> turnbox.v1.CreateSilenceRequest
-	23, // 32: turnbox.v1.AlertService.ListSilences:input_type -> turnbox.v1.ListSilencesRequest
-	25, // 33: turnbox.v1.AlertService.ExpireSilence:input_type -> turnbox.v1.ExpireSilenceRequest
-	27, // 34: turnbox.v1.AlertService.ListChannels:input_type -> turnbox.v1.ListChannelsRequest
-	4,  // 35: turnbox.v1.AlertService.Tick:output_type -> turnbox.v1.TickResponse
-	6,  // 36: turnbox.v1.AlertService.Preview:output_type -> turnbox.v1.PreviewResponse
-	8,  // 37: turnbox.v1.AlertService.TickDue:output_type -> turnbox.v1.TickDueResponse
-	15, // 38: turnbox.v1.AlertService.ListAlerts:output_type -> turnbox.v1.ListAlertsResponse
-	17, // 39: turnbox.v1.AlertService.Acknowledge:output_type -> turnbox.v1.AcknowledgeResponse
-	19, // 40: turnbox.v1.AlertService.Redeliver:output_type -> turnbox.v1.RedeliverResponse
-	22, // 41: turnbox.v1.AlertService.CreateSilence:output_type -> turnbox.v1.CreateSilenceResponse
-	24, // 42: turnbox.v1.AlertService.ListSilences:output_type -> turnbox.v1.ListSilencesResponse
-	26, // 43: turnbox.v1.AlertService.ExpireSilence:output_type -> turnbox.v1.ExpireSilenceResponse
-	28, // 44: turnbox.v1.AlertService.ListChannels:output_type -> turnbox.v1.ListChannelsResponse
-	35, // [35:45] is the sub-list for method output_type
-	25, // [25:35] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	35, // 0: turnbox.v1.Alert.severity:type_name -> turnbox.v1.Severity
+	2,  // 1: turnbox.v1.Alert.evidence:type_name -> turnbox.v1.Evidence
+	1,  // 2: turnbox.v1.TickResponse.delivered:type_name -> turnbox.v1.Alert
+	1,  // 3: turnbox.v1.TickResponse.suppressed:type_name -> turnbox.v1.Alert
+	1,  // 4: turnbox.v1.TickResponse.failed:type_name -> turnbox.v1.Alert
+	1,  // 5: turnbox.v1.TickResponse.refused:type_name -> turnbox.v1.Alert
+	1,  // 6: turnbox.v1.TickResponse.silenced:type_name -> turnbox.v1.Alert
+	3,  // 7: turnbox.v1.PreviewResponse.open:type_name -> turnbox.v1.OpenCondition
+	1,  // 8: turnbox.v1.PreviewResponse.alerts:type_name -> turnbox.v1.Alert
+	10, // 9: turnbox.v1.TickDueResponse.counts:type_name -> turnbox.v1.TickCounts
+	11, // 10: turnbox.v1.TickDueResponse.errors:type_name -> turnbox.v1.TickError
+	31, // 11: turnbox.v1.AlertFilter.labels:type_name -> turnbox.v1.AlertFilter.LabelsEntry
+	0,  // 12: turnbox.v1.AlertFilter.states:type_name -> turnbox.v1.AlertState
+	1,  // 13: turnbox.v1.AlertStatus.alert:type_name -> turnbox.v1.Alert
+	0,  // 14: turnbox.v1.AlertStatus.state:type_name -> turnbox.v1.AlertState
+	32, // 15: turnbox.v1.AlertStatus.labels:type_name -> turnbox.v1.AlertStatus.LabelsEntry
+	14, // 16: turnbox.v1.AlertStatus.deliveries:type_name -> turnbox.v1.ChannelDelivery
+	12, // 17: turnbox.v1.ListAlertsRequest.filter:type_name -> turnbox.v1.AlertFilter
+	13, // 18: turnbox.v1.ListAlertsResponse.alerts:type_name -> turnbox.v1.AlertStatus
+	12, // 19: turnbox.v1.AcknowledgeRequest.filter:type_name -> turnbox.v1.AlertFilter
+	12, // 20: turnbox.v1.RedeliverRequest.filter:type_name -> turnbox.v1.AlertFilter
+	33, // 21: turnbox.v1.Silence.labels:type_name -> turnbox.v1.Silence.LabelsEntry
+	34, // 22: turnbox.v1.CreateSilenceRequest.labels:type_name -> turnbox.v1.CreateSilenceRequest.LabelsEntry
+	21, // 23: turnbox.v1.CreateSilenceResponse.silence:type_name -> turnbox.v1.Silence
+	21, // 24: turnbox.v1.ListSilencesResponse.silences:type_name -> turnbox.v1.Silence
+	30, // 25: turnbox.v1.ListChannelsResponse.channels:type_name -> turnbox.v1.ChannelStatus
+	4,  // 26: turnbox.v1.AlertService.Tick:input_type -> turnbox.v1.TickRequest
+	6,  // 27: turnbox.v1.AlertService.Preview:input_type -> turnbox.v1.PreviewRequest
+	8,  // 28: turnbox.v1.AlertService.TickDue:input_type -> turnbox.v1.TickDueRequest
+	15, // 29: turnbox.v1.AlertService.ListAlerts:input_type -> turnbox.v1.ListAlertsRequest
+	17, // 30: turnbox.v1.AlertService.Acknowledge:input_type -> turnbox.v1.AcknowledgeRequest
+	19, // 31: turnbox.v1.AlertService.Redeliver:input_type -> turnbox.v1.RedeliverRequest
+	22, // 32: turnbox.v1.AlertService.CreateSilence:input_type -> turnbox.v1.CreateSilenceRequest
+	24, // 33: turnbox.v1.AlertService.ListSilences:input_type -> turnbox.v1.ListSilencesRequest
+	26, // 34: turnbox.v1.AlertService.ExpireSilence:input_type -> turnbox.v1.ExpireSilenceRequest
+	28, // 35: turnbox.v1.AlertService.ListChannels:input_type -> turnbox.v1.ListChannelsRequest
+	5,  // 36: turnbox.v1.AlertService.Tick:output_type -> turnbox.v1.TickResponse
+	7,  // 37: turnbox.v1.AlertService.Preview:output_type -> turnbox.v1.PreviewResponse
+	9,  // 38: turnbox.v1.AlertService.TickDue:output_type -> turnbox.v1.TickDueResponse
+	16, // 39: turnbox.v1.AlertService.ListAlerts:output_type -> turnbox.v1.ListAlertsResponse
+	18, // 40: turnbox.v1.AlertService.Acknowledge:output_type -> turnbox.v1.AcknowledgeResponse
+	20, // 41: turnbox.v1.AlertService.Redeliver:output_type -> turnbox.v1.RedeliverResponse
+	23, // 42: turnbox.v1.AlertService.CreateSilence:output_type -> turnbox.v1.CreateSilenceResponse
+	25, // 43: turnbox.v1.AlertService.ListSilences:output_type -> turnbox.v1.ListSilencesResponse
+	27, // 44: turnbox.v1.AlertService.ExpireSilence:output_type -> turnbox.v1.ExpireSilenceResponse
+	29, // 45: turnbox.v1.AlertService.ListChannels:output_type -> turnbox.v1.ListChannelsResponse
+	36, // [36:46] is the sub-list for method output_type
+	26, // [26:36] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_turnbox_v1_alert_service_proto_init() }
@@ -2369,19 +2481,19 @@ func file_turnbox_v1_alert_service_proto_init() {
 		return
 	}
 	file_turnbox_v1_records_proto_init()
-	file_turnbox_v1_alert_service_proto_msgTypes[4].OneofWrappers = []any{}
-	file_turnbox_v1_alert_service_proto_msgTypes[7].OneofWrappers = []any{}
-	file_turnbox_v1_alert_service_proto_msgTypes[10].OneofWrappers = []any{}
+	file_turnbox_v1_alert_service_proto_msgTypes[5].OneofWrappers = []any{}
+	file_turnbox_v1_alert_service_proto_msgTypes[8].OneofWrappers = []any{}
 	file_turnbox_v1_alert_service_proto_msgTypes[11].OneofWrappers = []any{}
 	file_turnbox_v1_alert_service_proto_msgTypes[12].OneofWrappers = []any{}
-	file_turnbox_v1_alert_service_proto_msgTypes[28].OneofWrappers = []any{}
+	file_turnbox_v1_alert_service_proto_msgTypes[13].OneofWrappers = []any{}
+	file_turnbox_v1_alert_service_proto_msgTypes[29].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_turnbox_v1_alert_service_proto_rawDesc), len(file_turnbox_v1_alert_service_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -97,6 +97,7 @@ class Alert(_message.Message):
     OWNER_FIELD_NUMBER: _builtins.int
     RUNBOOK_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
     alert_id: _builtins.str
     """"alert:<coalescing_key>:<since_ms>". It is the page's idempotency key."""
     run_id: _builtins.str
@@ -119,6 +120,10 @@ class Alert(_message.Message):
     """Where to read what to do. Empty: not said."""
     summary: _builtins.str
     """What is wrong, in a sentence. Empty for an alert about a run's condition."""
+    @_builtins.property
+    def evidence(self) -> Global___Evidence:
+        """What shows that it happened. Unset: the alert is not a watch's finding."""
+
     def __init__(
         self,
         *,
@@ -133,14 +138,53 @@ class Alert(_message.Message):
         owner: _builtins.str = ...,
         runbook: _builtins.str = ...,
         summary: _builtins.str = ...,
+        evidence: Global___Evidence | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "coalescing_key", b"coalescing_key", "condition", b"condition", "fired_at_ms", b"fired_at_ms", "lineage_id", b"lineage_id", "owner", b"owner", "run_id", b"run_id", "runbook", b"runbook", "severity", b"severity", "since_ms", b"since_ms", "summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "coalescing_key", b"coalescing_key", "condition", b"condition", "evidence", b"evidence", "fired_at_ms", b"fired_at_ms", "lineage_id", b"lineage_id", "owner", b"owner", "run_id", b"run_id", "runbook", b"runbook", "severity", b"severity", "since_ms", b"since_ms", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Alert: _TypeAlias = Alert  # noqa: Y015
+
+@_typing.final
+class Evidence(_message.Message):
+    """What a watch's finding rests on. It came from outside, so it is untrusted text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUOTE_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    DATE_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    TIER_FIELD_NUMBER: _builtins.int
+    quote: _builtins.str
+    """Words that stand in the collected text."""
+    url: _builtins.str
+    """Where they stand. Empty: nowhere that a person can open."""
+    date: _builtins.str
+    """When it happened, in ISO 8601. Empty: unknown."""
+    confidence: _builtins.float
+    """From 0 to 1, as the model judged. A matched phrase has 1."""
+    tier: _builtins.str
+    """"strong", or "weak" if the two models disagreed or only the second opinion answered."""
+    def __init__(
+        self,
+        *,
+        quote: _builtins.str = ...,
+        url: _builtins.str = ...,
+        date: _builtins.str = ...,
+        confidence: _builtins.float = ...,
+        tier: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["confidence", b"confidence", "date", b"date", "quote", b"quote", "tier", b"tier", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Evidence: _TypeAlias = Evidence  # noqa: Y015
 
 @_typing.final
 class OpenCondition(_message.Message):
@@ -312,7 +356,7 @@ class TickDueRequest(_message.Message):
 
     LIMIT_FIELD_NUMBER: _builtins.int
     limit: _builtins.int
-    """The most runs to tick, and the most sends for each channel. 0: 1,000."""
+    """The most runs to tick, watches to check, and sends for each channel. 0: 1,000."""
     def __init__(
         self,
         *,
@@ -378,6 +422,7 @@ class TickCounts(_message.Message):
     REFUSED_FIELD_NUMBER: _builtins.int
     SILENCED_FIELD_NUMBER: _builtins.int
     RESOLVED_FIELD_NUMBER: _builtins.int
+    CHECKED_FIELD_NUMBER: _builtins.int
     ticked: _builtins.int
     """Ticks of runs."""
     delivered: _builtins.int
@@ -390,6 +435,8 @@ class TickCounts(_message.Message):
     """Alerts that a silence held."""
     resolved: _builtins.int
     """Resolve notices that a channel accepted."""
+    checked: _builtins.int
+    """Checks of watches."""
     def __init__(
         self,
         *,
@@ -399,10 +446,11 @@ class TickCounts(_message.Message):
         refused: _builtins.int = ...,
         silenced: _builtins.int = ...,
         resolved: _builtins.int = ...,
+        checked: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["delivered", b"delivered", "failed", b"failed", "refused", b"refused", "resolved", b"resolved", "silenced", b"silenced", "ticked", b"ticked"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checked", b"checked", "delivered", b"delivered", "failed", b"failed", "refused", b"refused", "resolved", b"resolved", "silenced", b"silenced", "ticked", b"ticked"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file turnbox/v1/alert_service.proto.
  */
 export const file_turnbox_v1_alert_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch50dXJuYm94L3YxL2FsZXJ0X3NlcnZpY2UucHJvdG8SCnR1cm5ib3gudjEi6AEKBUFsZXJ0EhAKCGFsZXJ0X2lkGAEgASgJEg4KBnJ1bl9pZBgCIAEoCRIRCgljb25kaXRpb24YAyABKAkSEgoKbGluZWFnZV9pZBgEIAEoCRIQCghzaW5jZV9tcxgFIAEoAxITCgtmaXJlZF9hdF9tcxgGIAEoAxImCghzZXZlcml0eRgHIAEoDjIULnR1cm5ib3gudjEuU2V2ZXJpdHkSFgoOY29hbGVzY2luZ19rZXkYCCABKAkSDQoFb3duZXIYCSABKAkSDwoHcnVuYm9vaxgKIAEoCRIPCgdzdW1tYXJ5GAsgASgJIlgKDU9wZW5Db25kaXRpb24SEQoJY29uZGl0aW9uGAEgASgJEhIKCmxpbmVhZ2VfaWQYAiABKAkSEAoIc2luY2VfbXMYAyABKAMSDgoGZHVlX21zGAQgASgDIikKC1RpY2tSZXF1ZXN0EhoKBnJ1bl9pZBgBIAEoCUIKukgHcgUQARiACCLHAQoMVGlja1Jlc3BvbnNlEiQKCWRlbGl2ZXJlZBgBIAMoCzIRLnR1cm5ib3gudjEuQWxlcnQSJQoKc3VwcHJlc3NlZBgCIAMoCzIRLnR1cm5ib3gudjEuQWxlcnQSIQoGZmFpbGVkGAMgAygLMhEudHVybmJveC52MS5BbGVydBIiCgdyZWZ1c2VkGAQgAygLMhEudHVybmJveC52MS5BbGVydBIjCghzaWxlbmNlZBgFIAMoCzIRLnR1cm5ib3gudjEuQWxlcnQiXgoOUHJldmlld1JlcXVlc3QSGgoGcnVuX2lkGAEgASgJQgq6SAdyBRABGIAIEiUKBm5vd19tcxgCIAEoA0IQukgNIgsY/////////w8oAEgAiAEBQgkKB19ub3dfbXMiXQoPUHJldmlld1Jlc3BvbnNlEicKBG9wZW4YASADKAsyGS50dXJuYm94LnYxLk9wZW5Db25kaXRpb24SIQoGYWxlcnRzGAIgAygLMhEudHVybmJveC52MS5BbGVydCIrCg5UaWNrRHVlUmVxdWVzdBIZCgVsaW1pdBgBIAEoBUIKukgHGgUYkE4oACKcAQoPVGlja0R1ZVJlc3BvbnNlEiYKBmNvdW50cxgBIAEoCzIWLnR1cm5ib3gudjEuVGlja0NvdW50cxIlCgZlcnJvcnMYAiADKAsyFS50dXJuYm94LnYxLlRpY2tFcnJvchIQCghoYXNfbW9yZRgDIAEoCBIYCgtuZXh0X2R1ZV9tcxgEIAEoA0gAiAEBQg4KDF9uZXh0X2R1ZV9tcyJ0CgpUaWNrQ291bnRzEg4KBnRpY2tlZBgBIAEoBRIRCglkZWxpdmVyZWQYAiABKAUSDgoGZmFpbGVkGAMgASgFEg8KB3JlZnVzZWQYBCABKAUSEAoIc2lsZW5jZWQYBSABKAUSEAoIcmVzb2x2ZWQYBiABKAUiLAoJVGlja0Vycm9yEg4KBnJ1bl9pZBgBIAEoCRIPCgdtZXNzYWdlGAIgASgJIvUCCgtBbGVydEZpbHRlchIYCgZydW5faWQYASABKAlCCLpIBXIDGIAIEhwKCnJ1bl9wcmVmaXgYAiABKAlCCLpIBXIDGIAIEj0KBmxhYmVscxgDIAMoCzIjLnR1cm5ib3gudjEuQWxlcnRGaWx0ZXIuTGFiZWxzRW50cnlCCLpIBZoBAhBAEjkKBnN0YXRlcxgEIAMoDjIWLnR1cm5ib3gudjEuQWxlcnRTdGF0ZUIRukgOkgELECAiB4IBBBABIAASJgoHZnJvbV9tcxgFIAEoA0IQukgNIgsY/////////w8oAEgAiAEBEicKCHVudGlsX21zGAYgASgDQhC6SA0iCxj/////////DygASAGIAQESGwoIYWxlcnRfaWQYByABKAlCCbpIBnIEGICAAhotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBQgoKCF9mcm9tX21zQgsKCV91bnRpbF9tcyKAAwoLQWxlcnRTdGF0dXMSIAoFYWxlcnQYASABKAsyES50dXJuYm94LnYxLkFsZXJ0EiUKBXN0YXRlGAIgASgOMhYudHVybmJveC52MS5BbGVydFN0YXRlEjMKBmxhYmVscxgDIAMoCzIjLnR1cm5ib3gudjEuQWxlcnRTdGF0dXMuTGFiZWxzRW50cnkSFAoMcmFpc2VkX2F0X21zGAQgASgDEhoKDWNsZWFyZWRfYXRfbXMYBSABKANIAIgBARIfChJhY2tub3dsZWRnZWRfYXRfbXMYBiABKANIAYgBARIXCg9hY2tub3dsZWRnZWRfYnkYByABKAkSLwoKZGVsaXZlcmllcxgIIAMoCzIbLnR1cm5ib3gudjEuQ2hhbm5lbERlbGl2ZXJ5Gi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCEAoOX2NsZWFyZWRfYXRfbXNCFQoTX2Fja25vd2xlZGdlZF9hdF9tcyLTAQoPQ2hhbm5lbERlbGl2ZXJ5Eg8KB2NoYW5uZWwYASABKAkSGAoLcGFnZWRfYXRfbXMYAiABKANIAIgBARIbCg5yZXNvbHZlZF9hdF9tcxgDIAEoA0gBiAEBEhEKCWFiYW5kb25lZBgEIAEoCBIQCghhdHRlbXB0cxgFIAEoBRIcCg9uZXh0X2F0dGVtcHRfbXMYBiABKANIAogBAUIOCgxfcGFnZWRfYXRfbXNCEQoPX3Jlc29sdmVkX2F0X21zQhIKEF9uZXh0X2F0dGVtcHRfbXMidgoRTGlzdEFsZXJ0c1JlcXVlc3QSJwoGZmlsdGVyGAEgASgLMhcudHVybmJveC52MS5BbGVydEZpbHRlchIZCgVsaW1pdBgCIAEoBUIKukgHGgUY6AcoABIdCgpwYWdlX3Rva2VuGAMgASgJQgm6SAZyBBiAgAQiVgoSTGlzdEFsZXJ0c1Jlc3BvbnNlEicKBmFsZXJ0cxgBIAMoCzIXLnR1cm5ib3gudjEuQWxlcnRTdGF0dXMSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIl4KEkFja25vd2xlZGdlUmVxdWVzdBIvCgZmaWx0ZXIYASABKAsyFy50dXJuYm94LnYxLkFsZXJ0RmlsdGVyQga6SAPIAQESFwoFYWN0b3IYAiABKAlCCLpIBXIDGIAIIisKE0Fja25vd2xlZGdlUmVzcG9uc2USFAoMYWNrbm93bGVkZ2VkGAEgASgFIjsKEFJlZGVsaXZlclJlcXVlc3QSJwoGZmlsdGVyGAEgASgLMhcudHVybmJveC52MS5BbGVydEZpbHRlciI7ChFSZWRlbGl2ZXJSZXNwb25zZRITCgtyZWRlbGl2ZXJlZBgBIAEoBRIRCglkZWxpdmVyZWQYAiABKAUi+gEKB1NpbGVuY2USCgoCaWQYASABKAkSDgoGcnVuX2lkGAIgASgJEhIKCnJ1bl9wcmVmaXgYAyABKAkSLwoGbGFiZWxzGAQgAygLMh8udHVybmJveC52MS5TaWxlbmNlLkxhYmVsc0VudHJ5EhEKCWNvbmRpdGlvbhgFIAEoCRIVCg1jcmVhdGVkX2F0X21zGAYgASgDEhUKDWV4cGlyZXNfYXRfbXMYByABKAMSDQoFYWN0b3IYCCABKAkSDwoHY29tbWVudBgJIAEoCRotCgtMYWJlbHNFbnRyeRILCgNrZXkYASABKAkSDQoFdmFsdWUYAiABKAk6AjgBIroCChRDcmVhdGVTaWxlbmNlUmVxdWVzdBIYCgZydW5faWQYASABKAlCCLpIBXIDGIAIEhwKCnJ1bl9wcmVmaXgYAiABKAlCCLpIBXIDGIAIEkYKBmxhYmVscxgDIAMoCzIsLnR1cm5ib3gudjEuQ3JlYXRlU2lsZW5jZVJlcXVlc3QuTGFiZWxzRW50cnlCCLpIBZoBAhBAEhsKCWNvbmRpdGlvbhgEIAEoCUIIukgFcgMYgAgSIgoLZHVyYXRpb25fbXMYBSABKANCDbpICiIIGICQ3uZ1IAASFwoFYWN0b3IYBiABKAlCCLpIBXIDGIAIEhkKB2NvbW1lbnQYByABKAlCCLpIBXIDGIAIGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiPQoVQ3JlYXRlU2lsZW5jZVJlc3BvbnNlEiQKB3NpbGVuY2UYASABKAsyEy50dXJuYm94LnYxLlNpbGVuY2UiFQoTTGlzdFNpbGVuY2VzUmVxdWVzdCI9ChRMaXN0U2lsZW5jZXNSZXNwb25zZRIlCghzaWxlbmNlcxgBIAMoCzITLnR1cm5ib3gudjEuU2lsZW5jZSIuChRFeHBpcmVTaWxlbmNlUmVxdWVzdBIWCgJpZBgBIAEoCUIKukgHcgUQARiACCIoChVFeHBpcmVTaWxlbmNlUmVzcG9uc2USDwoHZXhwaXJlZBgBIAEoCCIVChNMaXN0Q2hhbm5lbHNSZXF1ZXN0IkMKFExpc3RDaGFubmVsc1Jlc3BvbnNlEisKCGNoYW5uZWxzGAEgAygLMhkudHVybmJveC52MS5DaGFubmVsU3RhdHVzIs0BCg1DaGFubmVsU3RhdHVzEgwKBG5hbWUYASABKAkSDAoEdHlwZRgCIAEoCRIdChBmYWlsaW5nX3NpbmNlX21zGAMgASgDSACIAQESFAoMbGFzdF9mYWlsdXJlGAQgASgJEhgKC3JldHJ5X2F0X21zGAUgASgDSAGIAQESGgoNaGVsZF91bnRpbF9tcxgGIAEoA0gCiAEBQhMKEV9mYWlsaW5nX3NpbmNlX21zQg4KDF9yZXRyeV9hdF9tc0IQCg5faGVsZF91bnRpbF9tcyrXAgoKQWxlcnRTdGF0ZRIbChdBTEVSVF9TVEFURV9VTlNQRUNJRklFRBAAEhcKE0FMRVJUX1NUQVRFX1JFRlVTRUQQARIYChRBTEVSVF9TVEFURV9TSUxFTkNFRBACEhQKEEFMRVJUX1NUQVRFX09XRUQQAxIWChJBTEVSVF9TVEFURV9GSVJJTkcQBBIYChRBTEVSVF9TVEFURV9SRVNPTFZFRBAFEhQKEEFMRVJUX1NUQVRFX0RFQUQQBhIlCiFBTEVSVF9TVEFURV9DTEVBUkVEX1dISUxFX1JFRlVTRUQQBxImCiJBTEVSVF9TVEFURV9DTEVBUkVEX1dISUxFX1NJTEVOQ0VEEAgSFgoSQUxFUlRfU1RBVEVfV0FJVkVEEAkSGQoVQUxFUlRfU1RBVEVfREVMSVZFUkVEEAoSGQoVQUxFUlRfU1RBVEVfRElTTUlTU0VEEAsytwYKDEFsZXJ0U2VydmljZRI+CgRUaWNrEhcudHVybmJveC52MS5UaWNrUmVxdWVzdBoYLnR1cm5ib3gudjEuVGlja1Jlc3BvbnNlIgOQAgISRwoHUHJldmlldxIaLnR1cm5ib3gudjEuUHJldmlld1JlcXVlc3QaGy50dXJuYm94LnYxLlByZXZpZXdSZXNwb25zZSIDkAIBEkcKB1RpY2tEdWUSGi50dXJuYm94LnYxLlRpY2tEdWVSZXF1ZXN0GhsudHVybmJveC52MS5UaWNrRHVlUmVzcG9uc2UiA5ACAhJQCgpMaXN0QWxlcnRzEh0udHVybmJveC52MS5MaXN0QWxlcnRzUmVxdWVzdBoeLnR1cm5ib3gudjEuTGlzdEFsZXJ0c1Jlc3BvbnNlIgOQAgESUwoLQWNrbm93bGVkZ2USHi50dXJuYm94LnYxLkFja25vd2xlZGdlUmVxdWVzdBofLnR1cm5ib3gudjEuQWNrbm93bGVkZ2VSZXNwb25zZSIDkAICEk0KCVJlZGVsaXZlchIcLnR1cm5ib3gudjEuUmVkZWxpdmVyUmVxdWVzdBodLnR1cm5ib3gudjEuUmVkZWxpdmVyUmVzcG9uc2UiA5ACAhJUCg1DcmVhdGVTaWxlbmNlEiAudHVybmJveC52MS5DcmVhdGVTaWxlbmNlUmVxdWVzdBohLnR1cm5ib3gudjEuQ3JlYXRlU2lsZW5jZVJlc3BvbnNlElYKDExpc3RTaWxlbmNlcxIfLnR1cm5ib3gudjEuTGlzdFNpbGVuY2VzUmVxdWVzdBogLnR1cm5ib3gudjEuTGlzdFNpbGVuY2VzUmVzcG9uc2UiA5ACARJZCg1FeHBpcmVTaWxlbmNlEiAudHVybmJveC52MS5FeHBpcmVTaWxlbmNlUmVxdWVzdBohLnR1cm5ib3gudjEuRXhwaXJlU2lsZW5jZVJlc3BvbnNlIgOQAgISVgoMTGlzdENoYW5uZWxzEh8udHVybmJveC52MS5MaXN0Q2hhbm5lbHNSZXF1ZXN0GiAudHVybmJveC52MS5MaXN0Q2hhbm5lbHNSZXNwb25zZSIDkAIBYgZwcm90bzM", [file_buf_validate_validate, file_turnbox_v1_records]);
+  fileDesc("Ch50dXJuYm94L3YxL2FsZXJ0X3NlcnZpY2UucHJvdG8SCnR1cm5ib3gudjEikAIKBUFsZXJ0EhAKCGFsZXJ0X2lkGAEgASgJEg4KBnJ1bl9pZBgCIAEoCRIRCgljb25kaXRpb24YAyABKAkSEgoKbGluZWFnZV9pZBgEIAEoCRIQCghzaW5jZV9tcxgFIAEoAxITCgtmaXJlZF9hdF9tcxgGIAEoAxImCghzZXZlcml0eRgHIAEoDjIULnR1cm5ib3gudjEuU2V2ZXJpdHkSFgoOY29hbGVzY2luZ19rZXkYCCABKAkSDQoFb3duZXIYCSABKAkSDwoHcnVuYm9vaxgKIAEoCRIPCgdzdW1tYXJ5GAsgASgJEiYKCGV2aWRlbmNlGAwgASgLMhQudHVybmJveC52MS5FdmlkZW5jZSJWCghFdmlkZW5jZRINCgVxdW90ZRgBIAEoCRILCgN1cmwYAiABKAkSDAoEZGF0ZRgDIAEoCRISCgpjb25maWRlbmNlGAQgASgBEgwKBHRpZXIYBSABKAkiWAoNT3BlbkNvbmRpdGlvbhIRCgljb25kaXRpb24YASABKAkSEgoKbGluZWFnZV9pZBgCIAEoCRIQCghzaW5jZV9tcxgDIAEoAxIOCgZkdWVfbXMYBCABKAMiKQoLVGlja1JlcXVlc3QSGgoGcnVuX2lkGAEgASgJQgq6SAdyBRABGIAIIscBCgxUaWNrUmVzcG9uc2USJAoJZGVsaXZlcmVkGAEgAygLMhEudHVybmJveC52MS5BbGVydBIlCgpzdXBwcmVzc2VkGAIgAygLMhEudHVybmJveC52MS5BbGVydBIhCgZmYWlsZWQYAyADKAsyES50dXJuYm94LnYxLkFsZXJ0EiIKB3JlZnVzZWQYBCADKAsyES50dXJuYm94LnYxLkFsZXJ0EiMKCHNpbGVuY2VkGAUgAygLMhEudHVybmJveC52MS5BbGVydCJeCg5QcmV2aWV3UmVxdWVzdBIaCgZydW5faWQYASABKAlCCrpIB3IFEAEYgAgSJQoGbm93X21zGAIgASgDQhC6SA0iCxj/////////DygASACIAQFCCQoHX25vd19tcyJdCg9QcmV2aWV3UmVzcG9uc2USJwoEb3BlbhgBIAMoCzIZLnR1cm5ib3gudjEuT3BlbkNvbmRpdGlvbhIhCgZhbGVydHMYAiADKAsyES50dXJuYm94LnYxLkFsZXJ0IisKDlRpY2tEdWVSZXF1ZXN0EhkKBWxpbWl0GAEgASgFQgq6SAcaBRiQTigAIpwBCg9UaWNrRHVlUmVzcG9uc2USJgoGY291bnRzGAEgASgLMhYudHVybmJveC52MS5UaWNrQ291bnRzEiUKBmVycm9ycxgCIAMoCzIVLnR1cm5ib3gudjEuVGlja0Vycm9yEhAKCGhhc19tb3JlGAMgASgIEhgKC25leHRfZHVlX21zGAQgASgDSACIAQFCDgoMX25leHRfZHVlX21zIoUBCgpUaWNrQ291bnRzEg4KBnRpY2tlZBgBIAEoBRIRCglkZWxpdmVyZWQYAiABKAUSDgoGZmFpbGVkGAMgASgFEg8KB3JlZnVzZWQYBCABKAUSEAoIc2lsZW5jZWQYBSABKAUSEAoIcmVzb2x2ZWQYBiABKAUSDwoHY2hlY2tlZBgHIAEoBSIsCglUaWNrRXJyb3ISDgoGcnVuX2lkGAEgASgJEg8KB21lc3NhZ2UYAiABKAki9QIKC0FsZXJ0RmlsdGVyEhgKBnJ1bl9pZBgBIAEoCUIIukgFcgMYgAgSHAoKcnVuX3ByZWZpeBgCIAEoCUIIukgFcgMYgAgSPQoGbGFiZWxzGAMgAygLMiMudHVybmJveC52MS5BbGVydEZpbHRlci5MYWJlbHNFbnRyeUIIukgFmgECEEASOQoGc3RhdGVzGAQgAygOMhYudHVybmJveC52MS5BbGVydFN0YXRlQhG6SA6SAQsQICIHggEEEAEgABImCgdmcm9tX21zGAUgASgDQhC6SA0iCxj/////////DygASACIAQESJwoIdW50aWxfbXMYBiABKANCELpIDSILGP////////8PKABIAYgBARIbCghhbGVydF9pZBgHIAEoCUIJukgGcgQYgIACGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAFCCgoIX2Zyb21fbXNCCwoJX3VudGlsX21zIoADCgtBbGVydFN0YXR1cxIgCgVhbGVydBgBIAEoCzIRLnR1cm5ib3gudjEuQWxlcnQSJQoFc3RhdGUYAiABKA4yFi50dXJuYm94LnYxLkFsZXJ0U3RhdGUSMwoGbGFiZWxzGAMgAygLMiMudHVybmJveC52MS5BbGVydFN0YXR1cy5MYWJlbHNFbnRyeRIUCgxyYWlzZWRfYXRfbXMYBCABKAMSGgoNY2xlYXJlZF9hdF9tcxgFIAEoA0gAiAEBEh8KEmFja25vd2xlZGdlZF9hdF9tcxgGIAEoA0gBiAEBEhcKD2Fja25vd2xlZGdlZF9ieRgHIAEoCRIvCgpkZWxpdmVyaWVzGAggAygLMhsudHVybmJveC52MS5DaGFubmVsRGVsaXZlcnkaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4AUIQCg5fY2xlYXJlZF9hdF9tc0IVChNfYWNrbm93bGVkZ2VkX2F0X21zItMBCg9DaGFubmVsRGVsaXZlcnkSDwoHY2hhbm5lbBgBIAEoCRIYCgtwYWdlZF9hdF9tcxgCIAEoA0gAiAEBEhsKDnJlc29sdmVkX2F0X21zGAMgASgDSAGIAQESEQoJYWJhbmRvbmVkGAQgASgIEhAKCGF0dGVtcHRzGAUgASgFEhwKD25leHRfYXR0ZW1wdF9tcxgGIAEoA0gCiAEBQg4KDF9wYWdlZF9hdF9tc0IRCg9fcmVzb2x2ZWRfYXRfbXNCEgoQX25leHRfYXR0ZW1wdF9tcyJ2ChFMaXN0QWxlcnRzUmVxdWVzdBInCgZmaWx0ZXIYASABKAsyFy50dXJuYm94LnYxLkFsZXJ0RmlsdGVyEhkKBWxpbWl0GAIgASgFQgq6SAcaBRjoBygAEh0KCnBhZ2VfdG9rZW4YAyABKAlCCbpIBnIEGICABCJWChJMaXN0QWxlcnRzUmVzcG9uc2USJwoGYWxlcnRzGAEgAygLMhcudHVybmJveC52MS5BbGVydFN0YXR1cxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiXgoSQWNrbm93bGVkZ2VSZXF1ZXN0Ei8KBmZpbHRlchgBIAEoCzIXLnR1cm5ib3gudjEuQWxlcnRGaWx0ZXJCBrpIA8gBARIXCgVhY3RvchgCIAEoCUIIukgFcgMYgAgiKwoTQWNrbm93bGVkZ2VSZXNwb25zZRIUCgxhY2tub3dsZWRnZWQYASABKAUiOwoQUmVkZWxpdmVyUmVxdWVzdBInCgZmaWx0ZXIYASABKAsyFy50dXJuYm94LnYxLkFsZXJ0RmlsdGVyIjsKEVJlZGVsaXZlclJlc3BvbnNlEhMKC3JlZGVsaXZlcmVkGAEgASgFEhEKCWRlbGl2ZXJlZBgCIAEoBSL6AQoHU2lsZW5jZRIKCgJpZBgBIAEoCRIOCgZydW5faWQYAiABKAkSEgoKcnVuX3ByZWZpeBgDIAEoCRIvCgZsYWJlbHMYBCADKAsyHy50dXJuYm94LnYxLlNpbGVuY2UuTGFiZWxzRW50cnkSEQoJY29uZGl0aW9uGAUgASgJEhUKDWNyZWF0ZWRfYXRfbXMYBiABKAMSFQoNZXhwaXJlc19hdF9tcxgHIAEoAxINCgVhY3RvchgIIAEoCRIPCgdjb21tZW50GAkgASgJGi0KC0xhYmVsc0VudHJ5EgsKA2tleRgBIAEoCRINCgV2YWx1ZRgCIAEoCToCOAEiugIKFENyZWF0ZVNpbGVuY2VSZXF1ZXN0EhgKBnJ1bl9pZBgBIAEoCUIIukgFcgMYgAgSHAoKcnVuX3ByZWZpeBgCIAEoCUIIukgFcgMYgAgSRgoGbGFiZWxzGAMgAygLMiwudHVybmJveC52MS5DcmVhdGVTaWxlbmNlUmVxdWVzdC5MYWJlbHNFbnRyeUIIukgFmgECEEASGwoJY29uZGl0aW9uGAQgASgJQgi6SAVyAxiACBIiCgtkdXJhdGlvbl9tcxgFIAEoA0INukgKIggYgJDe5nUgABIXCgVhY3RvchgGIAEoCUIIukgFcgMYgAgSGQoHY29tbWVudBgHIAEoCUIIukgFcgMYgAgaLQoLTGFiZWxzRW50cnkSCwoDa2V5GAEgASgJEg0KBXZhbHVlGAIgASgJOgI4ASI9ChVDcmVhdGVTaWxlbmNlUmVzcG9uc2USJAoHc2lsZW5jZRgBIAEoCzITLnR1cm5ib3gudjEuU2lsZW5jZSIVChNMaXN0U2lsZW5jZXNSZXF1ZXN0Ij0KFExpc3RTaWxlbmNlc1Jlc3BvbnNlEiUKCHNpbGVuY2VzGAEgAygLMhMudHVybmJveC52MS5TaWxlbmNlIi4KFEV4cGlyZVNpbGVuY2VSZXF1ZXN0EhYKAmlkGAEgASgJQgq6SAdyBRABGIAIIigKFUV4cGlyZVNpbGVuY2VSZXNwb25zZRIPCgdleHBpcmVkGAEgASgIIhUKE0xpc3RDaGFubmVsc1JlcXVlc3QiQwoUTGlzdENoYW5uZWxzUmVzcG9uc2USKwoIY2hhbm5lbHMYASADKAsyGS50dXJuYm94LnYxLkNoYW5uZWxTdGF0dXMizQEKDUNoYW5uZWxTdGF0dXMSDAoEbmFtZRgBIAEoCRIMCgR0eXBlGAIgASgJEh0KEGZhaWxpbmdfc2luY2VfbXMYAyABKANIAIgBARIUCgxsYXN0X2ZhaWx1cmUYBCABKAkSGAoLcmV0cnlfYXRfbXMYBSABKANIAYgBARIaCg1oZWxkX3VudGlsX21zGAYgASgDSAKIAQFCEwoRX2ZhaWxpbmdfc2luY2VfbXNCDgoMX3JldHJ5X2F0X21zQhAKDl9oZWxkX3VudGlsX21zKtcCCgpBbGVydFN0YXRlEhsKF0FMRVJUX1NUQVRFX1VOU1BFQ0lGSUVEEAASFwoTQUxFUlRfU1RBVEVfUkVGVVNFRBABEhgKFEFMRVJUX1NUQVRFX1NJTEVOQ0VEEAISFAoQQUxFUlRfU1RBVEVfT1dFRBADEhYKEkFMRVJUX1NUQVRFX0ZJUklORxAEEhgKFEFMRVJUX1NUQVRFX1JFU09MVkVEEAUSFAoQQUxFUlRfU1RBVEVfREVBRBAGEiUKIUFMRVJUX1NUQVRFX0NMRUFSRURfV0hJTEVfUkVGVVNFRBAHEiYKIkFMRVJUX1NUQVRFX0NMRUFSRURfV0hJTEVfU0lMRU5DRUQQCBIWChJBTEVSVF9TVEFURV9XQUlWRUQQCRIZChVBTEVSVF9TVEFURV9ERUxJVkVSRUQQChIZChVBTEVSVF9TVEFURV9ESVNNSVNTRUQQCzK3BgoMQWxlcnRTZXJ2aWNlEj4KBFRpY2sSFy50dXJuYm94LnYxLlRpY2tSZXF1ZXN0GhgudHVybmJveC52MS5UaWNrUmVzcG9uc2UiA5ACAhJHCgdQcmV2aWV3EhoudHVybmJveC52MS5QcmV2aWV3UmVxdWVzdBobLnR1cm5ib3gudjEuUHJldmlld1Jlc3BvbnNlIgOQAgESRwoHVGlja0R1ZRIaLnR1cm5ib3gudjEuVGlja0R1ZVJlcXVlc3QaGy50dXJuYm94LnYxLlRpY2tEdWVSZXNwb25zZSIDkAICElAKCkxpc3RBbGVydHMSHS50dXJuYm94LnYxLkxpc3RBbGVydHNSZXF1ZXN0Gh4udHVybmJveC52MS5MaXN0QWxlcnRzUmVzcG9uc2UiA5ACARJTCgtBY2tub3dsZWRnZRIeLnR1cm5ib3gudjEuQWNrbm93bGVkZ2VSZXF1ZXN0Gh8udHVybmJveC52MS5BY2tub3dsZWRnZVJlc3BvbnNlIgOQAgISTQoJUmVkZWxpdmVyEhwudHVybmJveC52MS5SZWRlbGl2ZXJSZXF1ZXN0Gh0udHVybmJveC52MS5SZWRlbGl2ZXJSZXNwb25zZSIDkAICElQKDUNyZWF0ZVNpbGVuY2USIC50dXJuYm94LnYxLkNyZWF0ZVNpbGVuY2VSZXF1ZXN0GiEudHVybmJveC52MS5DcmVhdGVTaWxlbmNlUmVzcG9uc2USVgoMTGlzdFNpbGVuY2VzEh8udHVybmJveC52MS5MaXN0U2lsZW5jZXNSZXF1ZXN0GiAudHVybmJveC52MS5MaXN0U2lsZW5jZXNSZXNwb25zZSIDkAIBElkKDUV4cGlyZVNpbGVuY2USIC50dXJuYm94LnYxLkV4cGlyZVNpbGVuY2VSZXF1ZXN0GiEudHVybmJveC52MS5FeHBpcmVTaWxlbmNlUmVzcG9uc2UiA5ACAhJWCgxMaXN0Q2hhbm5lbHMSHy50dXJuYm94LnYxLkxpc3RDaGFubmVsc1JlcXVlc3QaIC50dXJuYm94LnYxLkxpc3RDaGFubmVsc1Jlc3BvbnNlIgOQAgFiBnByb3RvMw", [file_buf_validate_validate, file_turnbox_v1_records]);
 
 /**
  * A condition that stayed open for too long. Every field derives from the journal and the policy.
@@ -97,6 +97,13 @@ export type Alert = Message<"turnbox.v1.Alert"> & {
    * @generated from field: string summary = 11;
    */
   summary: string;
+
+  /**
+   * What shows that it happened. Unset: the alert is not a watch's finding.
+   *
+   * @generated from field: turnbox.v1.Evidence evidence = 12;
+   */
+  evidence?: Evidence | undefined;
 };
 
 /**
@@ -105,6 +112,55 @@ export type Alert = Message<"turnbox.v1.Alert"> & {
  */
 export const AlertSchema: GenMessage<Alert> = /*@__PURE__*/
   messageDesc(file_turnbox_v1_alert_service, 0);
+
+/**
+ * What a watch's finding rests on. It came from outside, so it is untrusted text.
+ *
+ * @generated from message turnbox.v1.Evidence
+ */
+export type Evidence = Message<"turnbox.v1.Evidence"> & {
+  /**
+   * Words that stand in the collected text.
+   *
+   * @generated from field: string quote = 1;
+   */
+  quote: string;
+
+  /**
+   * Where they stand. Empty: nowhere that a person can open.
+   *
+   * @generated from field: string url = 2;
+   */
+  url: string;
+
+  /**
+   * When it happened, in ISO 8601. Empty: unknown.
+   *
+   * @generated from field: string date = 3;
+   */
+  date: string;
+
+  /**
+   * From 0 to 1, as the model judged. A matched phrase has 1.
+   *
+   * @generated from field: double confidence = 4;
+   */
+  confidence: number;
+
+  /**
+   * "strong", or "weak" if the two models disagreed or only the second opinion answered.
+   *
+   * @generated from field: string tier = 5;
+   */
+  tier: string;
+};
+
+/**
+ * Describes the message turnbox.v1.Evidence.
+ * Use `create(EvidenceSchema)` to create a new message.
+ */
+export const EvidenceSchema: GenMessage<Evidence> = /*@__PURE__*/
+  messageDesc(file_turnbox_v1_alert_service, 1);
 
 /**
  * A condition that is open and has a rule.
@@ -146,7 +202,7 @@ export type OpenCondition = Message<"turnbox.v1.OpenCondition"> & {
  * Use `create(OpenConditionSchema)` to create a new message.
  */
 export const OpenConditionSchema: GenMessage<OpenCondition> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 1);
+  messageDesc(file_turnbox_v1_alert_service, 2);
 
 /**
  * The run to tick.
@@ -167,7 +223,7 @@ export type TickRequest = Message<"turnbox.v1.TickRequest"> & {
  * Use `create(TickRequestSchema)` to create a new message.
  */
 export const TickRequestSchema: GenMessage<TickRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 2);
+  messageDesc(file_turnbox_v1_alert_service, 3);
 
 /**
  * Each raised alert under its outcome, in the order that the conditions opened.
@@ -216,7 +272,7 @@ export type TickResponse = Message<"turnbox.v1.TickResponse"> & {
  * Use `create(TickResponseSchema)` to create a new message.
  */
 export const TickResponseSchema: GenMessage<TickResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 3);
+  messageDesc(file_turnbox_v1_alert_service, 4);
 
 /**
  * The run and the time to look at.
@@ -244,7 +300,7 @@ export type PreviewRequest = Message<"turnbox.v1.PreviewRequest"> & {
  * Use `create(PreviewRequestSchema)` to create a new message.
  */
 export const PreviewRequestSchema: GenMessage<PreviewRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 4);
+  messageDesc(file_turnbox_v1_alert_service, 5);
 
 /**
  * What a tick would see.
@@ -272,7 +328,7 @@ export type PreviewResponse = Message<"turnbox.v1.PreviewResponse"> & {
  * Use `create(PreviewResponseSchema)` to create a new message.
  */
 export const PreviewResponseSchema: GenMessage<PreviewResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 5);
+  messageDesc(file_turnbox_v1_alert_service, 6);
 
 /**
  * How much due work to do.
@@ -281,7 +337,7 @@ export const PreviewResponseSchema: GenMessage<PreviewResponse> = /*@__PURE__*/
  */
 export type TickDueRequest = Message<"turnbox.v1.TickDueRequest"> & {
   /**
-   * The most runs to tick, and the most sends for each channel. 0: 1,000.
+   * The most runs to tick, watches to check, and sends for each channel. 0: 1,000.
    *
    * @generated from field: int32 limit = 1;
    */
@@ -293,7 +349,7 @@ export type TickDueRequest = Message<"turnbox.v1.TickDueRequest"> & {
  * Use `create(TickDueRequestSchema)` to create a new message.
  */
 export const TickDueRequestSchema: GenMessage<TickDueRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 6);
+  messageDesc(file_turnbox_v1_alert_service, 7);
 
 /**
  * What was done, and when to call again.
@@ -335,7 +391,7 @@ export type TickDueResponse = Message<"turnbox.v1.TickDueResponse"> & {
  * Use `create(TickDueResponseSchema)` to create a new message.
  */
 export const TickDueResponseSchema: GenMessage<TickDueResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 7);
+  messageDesc(file_turnbox_v1_alert_service, 8);
 
 /**
  * What one TickDue did.
@@ -384,6 +440,13 @@ export type TickCounts = Message<"turnbox.v1.TickCounts"> & {
    * @generated from field: int32 resolved = 6;
    */
   resolved: number;
+
+  /**
+   * Checks of watches.
+   *
+   * @generated from field: int32 checked = 7;
+   */
+  checked: number;
 };
 
 /**
@@ -391,7 +454,7 @@ export type TickCounts = Message<"turnbox.v1.TickCounts"> & {
  * Use `create(TickCountsSchema)` to create a new message.
  */
 export const TickCountsSchema: GenMessage<TickCounts> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 8);
+  messageDesc(file_turnbox_v1_alert_service, 9);
 
 /**
  * Work that threw.
@@ -419,7 +482,7 @@ export type TickError = Message<"turnbox.v1.TickError"> & {
  * Use `create(TickErrorSchema)` to create a new message.
  */
 export const TickErrorSchema: GenMessage<TickError> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 9);
+  messageDesc(file_turnbox_v1_alert_service, 10);
 
 /**
  * Which alerts a call is about. All the fields that are set must match.
@@ -482,7 +545,7 @@ export type AlertFilter = Message<"turnbox.v1.AlertFilter"> & {
  * Use `create(AlertFilterSchema)` to create a new message.
  */
 export const AlertFilterSchema: GenMessage<AlertFilter> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 10);
+  messageDesc(file_turnbox_v1_alert_service, 11);
 
 /**
  * An alert and the life of its page.
@@ -552,7 +615,7 @@ export type AlertStatus = Message<"turnbox.v1.AlertStatus"> & {
  * Use `create(AlertStatusSchema)` to create a new message.
  */
 export const AlertStatusSchema: GenMessage<AlertStatus> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 11);
+  messageDesc(file_turnbox_v1_alert_service, 12);
 
 /**
  * One alert on one channel.
@@ -608,7 +671,7 @@ export type ChannelDelivery = Message<"turnbox.v1.ChannelDelivery"> & {
  * Use `create(ChannelDeliverySchema)` to create a new message.
  */
 export const ChannelDeliverySchema: GenMessage<ChannelDelivery> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 12);
+  messageDesc(file_turnbox_v1_alert_service, 13);
 
 /**
  * Which alerts to list.
@@ -643,7 +706,7 @@ export type ListAlertsRequest = Message<"turnbox.v1.ListAlertsRequest"> & {
  * Use `create(ListAlertsRequestSchema)` to create a new message.
  */
 export const ListAlertsRequestSchema: GenMessage<ListAlertsRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 13);
+  messageDesc(file_turnbox_v1_alert_service, 14);
 
 /**
  * A page of alerts.
@@ -671,7 +734,7 @@ export type ListAlertsResponse = Message<"turnbox.v1.ListAlertsResponse"> & {
  * Use `create(ListAlertsResponseSchema)` to create a new message.
  */
 export const ListAlertsResponseSchema: GenMessage<ListAlertsResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 14);
+  messageDesc(file_turnbox_v1_alert_service, 15);
 
 /**
  * Which alerts to acknowledge.
@@ -699,7 +762,7 @@ export type AcknowledgeRequest = Message<"turnbox.v1.AcknowledgeRequest"> & {
  * Use `create(AcknowledgeRequestSchema)` to create a new message.
  */
 export const AcknowledgeRequestSchema: GenMessage<AcknowledgeRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 15);
+  messageDesc(file_turnbox_v1_alert_service, 16);
 
 /**
  * The acknowledgements are durable.
@@ -720,7 +783,7 @@ export type AcknowledgeResponse = Message<"turnbox.v1.AcknowledgeResponse"> & {
  * Use `create(AcknowledgeResponseSchema)` to create a new message.
  */
 export const AcknowledgeResponseSchema: GenMessage<AcknowledgeResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 16);
+  messageDesc(file_turnbox_v1_alert_service, 17);
 
 /**
  * Which dead letters to send.
@@ -741,7 +804,7 @@ export type RedeliverRequest = Message<"turnbox.v1.RedeliverRequest"> & {
  * Use `create(RedeliverRequestSchema)` to create a new message.
  */
 export const RedeliverRequestSchema: GenMessage<RedeliverRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 17);
+  messageDesc(file_turnbox_v1_alert_service, 18);
 
 /**
  * The dead letters are owed again.
@@ -769,7 +832,7 @@ export type RedeliverResponse = Message<"turnbox.v1.RedeliverResponse"> & {
  * Use `create(RedeliverResponseSchema)` to create a new message.
  */
 export const RedeliverResponseSchema: GenMessage<RedeliverResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 18);
+  messageDesc(file_turnbox_v1_alert_service, 19);
 
 /**
  * A hold on pages. All the matchers that are set must match.
@@ -846,7 +909,7 @@ export type Silence = Message<"turnbox.v1.Silence"> & {
  * Use `create(SilenceSchema)` to create a new message.
  */
 export const SilenceSchema: GenMessage<Silence> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 19);
+  messageDesc(file_turnbox_v1_alert_service, 20);
 
 /**
  * A new silence. With no matcher it holds the pages of every run. It holds health alerts only if `run_id` or
@@ -910,7 +973,7 @@ export type CreateSilenceRequest = Message<"turnbox.v1.CreateSilenceRequest"> & 
  * Use `create(CreateSilenceRequestSchema)` to create a new message.
  */
 export const CreateSilenceRequestSchema: GenMessage<CreateSilenceRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 20);
+  messageDesc(file_turnbox_v1_alert_service, 21);
 
 /**
  * The silence is durable.
@@ -931,7 +994,7 @@ export type CreateSilenceResponse = Message<"turnbox.v1.CreateSilenceResponse"> 
  * Use `create(CreateSilenceResponseSchema)` to create a new message.
  */
 export const CreateSilenceResponseSchema: GenMessage<CreateSilenceResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 21);
+  messageDesc(file_turnbox_v1_alert_service, 22);
 
 /**
  * Takes nothing.
@@ -946,7 +1009,7 @@ export type ListSilencesRequest = Message<"turnbox.v1.ListSilencesRequest"> & {
  * Use `create(ListSilencesRequestSchema)` to create a new message.
  */
 export const ListSilencesRequestSchema: GenMessage<ListSilencesRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 22);
+  messageDesc(file_turnbox_v1_alert_service, 23);
 
 /**
  * The silences in force.
@@ -967,7 +1030,7 @@ export type ListSilencesResponse = Message<"turnbox.v1.ListSilencesResponse"> & 
  * Use `create(ListSilencesResponseSchema)` to create a new message.
  */
 export const ListSilencesResponseSchema: GenMessage<ListSilencesResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 23);
+  messageDesc(file_turnbox_v1_alert_service, 24);
 
 /**
  * The silence to end.
@@ -988,7 +1051,7 @@ export type ExpireSilenceRequest = Message<"turnbox.v1.ExpireSilenceRequest"> & 
  * Use `create(ExpireSilenceRequestSchema)` to create a new message.
  */
 export const ExpireSilenceRequestSchema: GenMessage<ExpireSilenceRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 24);
+  messageDesc(file_turnbox_v1_alert_service, 25);
 
 /**
  * The silence is over.
@@ -1009,7 +1072,7 @@ export type ExpireSilenceResponse = Message<"turnbox.v1.ExpireSilenceResponse"> 
  * Use `create(ExpireSilenceResponseSchema)` to create a new message.
  */
 export const ExpireSilenceResponseSchema: GenMessage<ExpireSilenceResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 25);
+  messageDesc(file_turnbox_v1_alert_service, 26);
 
 /**
  * Takes nothing.
@@ -1024,7 +1087,7 @@ export type ListChannelsRequest = Message<"turnbox.v1.ListChannelsRequest"> & {
  * Use `create(ListChannelsRequestSchema)` to create a new message.
  */
 export const ListChannelsRequestSchema: GenMessage<ListChannelsRequest> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 26);
+  messageDesc(file_turnbox_v1_alert_service, 27);
 
 /**
  * The configured channels.
@@ -1045,7 +1108,7 @@ export type ListChannelsResponse = Message<"turnbox.v1.ListChannelsResponse"> & 
  * Use `create(ListChannelsResponseSchema)` to create a new message.
  */
 export const ListChannelsResponseSchema: GenMessage<ListChannelsResponse> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 27);
+  messageDesc(file_turnbox_v1_alert_service, 28);
 
 /**
  * How a channel is doing.
@@ -1101,7 +1164,7 @@ export type ChannelStatus = Message<"turnbox.v1.ChannelStatus"> & {
  * Use `create(ChannelStatusSchema)` to create a new message.
  */
 export const ChannelStatusSchema: GenMessage<ChannelStatus> = /*@__PURE__*/
-  messageDesc(file_turnbox_v1_alert_service, 28);
+  messageDesc(file_turnbox_v1_alert_service, 29);
 
 /**
  * Where a raised alert stands.
