@@ -41,6 +41,7 @@ test.each([
   ["half a line", LINES.join("\r\n").slice(0, -60), ":4: the line is not JSON"],
   ["a line lost", [HEADER, FIRST, THIRD, END].join("\n"), ":4: the end line counts 3 entries, and 2 come before it"],
   ["no header", LINES.slice(1).join("\n"), ":1: this is neither a SQLite file nor an export"],
+  ["a comment", ["# runs", ...LINES].join("\n"), ":1: the line is not JSON"],
   ["two exports", [...LINES, ...LINES].join("\n"), ":6: the export goes on after its end line"],
   ["a newer version", '{"format":"turnbox-export","version":2}', ":1: the export is of version 2: upgrade turnbox"],
   ["an array", [HEADER, "[]"].join("\n"), ":2: the line must be a JSON object"],

@@ -42,10 +42,13 @@ export async function stageExport(input: AsyncIterable<Buffer>, name: string, st
 }
 
 function problemWithHeader(fields: unknown): string | undefined {
+  if (fields === undefined) return `the line is not JSON, so ${NO_HEADER}`;
   if (!isObject(fields) || fields.format !== FORMAT) return NO_HEADER;
   if (fields.version === VERSION) return undefined;
   const isNewer = typeof fields.version === "number" && fields.version > VERSION;
-  return isNewer ? `the export is of version ${fields.version}: upgrade turnbox` : `version must be ${VERSION}`;
+  return isNewer
+    ? `the export is of version ${fields.version}: upgrade turnbox`
+    : `version must be the number ${VERSION}`;
 }
 
 function problemWithEnd(fields: JsonObject, entries: number): string | undefined {

@@ -100,14 +100,14 @@ export class Replay {
     if (!this.#matched.has("summary") || Number(this.#summary.seq) < Math.min(head.seq, seq)) {
       report("summary", "its summary differs from its entries");
     }
-    for (const { alertId } of this.wrongPages()) report("pages", `alert ${quote(alertId)} is not listed as it stands`);
+    for (const { alertId } of this.#wrongPages()) report("pages", `alert ${quote(alertId)} is not listed as it stands`);
     for (const alertId of this.strayPages()) report("pages", `alert ${quote(alertId)} is listed but was never raised`);
     if (!head.importing) this.#checkWork(leewayUntilMs, report);
     return found;
   }
 
   /** The right rows for pages that are listed wrongly or not at all. One that has changed since is passed over. */
-  wrongPages(): PageRow[] {
+  #wrongPages(): PageRow[] {
     const comparable = (row: PageRow | undefined): unknown => row && { ...row, pageJson: parseJson(row.pageJson) };
     return [...this.pages.values()]
       .filter(({ seq }) => seq <= this.#stored.head.seq)
