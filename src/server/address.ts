@@ -23,6 +23,7 @@ const BIND_FAILURES: Readonly<Record<string, string>> = {
   EADDRINUSE: "the port is in use",
   EACCES: "this user may not use that port",
   EADDRNOTAVAIL: "this machine does not have that address",
+  ENOTFOUND: "there is no such host",
 };
 
 export function parseAddress(text: string, flag: string): Address {

@@ -1,17 +1,16 @@
-import { create, type DescFile, fromBinary, type Message, toBinary } from "@bufbuild/protobuf";
-import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { lookup } from "node:dns/promises";
+import { promisify } from "node:util";
+import { create, type Message, toBinary } from "@bufbuild/protobuf";
 import { ConnectError } from "@connectrpc/connect";
 import * as grpc from "@grpc/grpc-js";
-import type { PackageDefinition } from "@grpc/proto-loader";
-import { ReflectionService } from "@grpc/reflection";
-import { HealthImplementation, service as healthService } from "grpc-health-check";
-import { file_google_rpc_error_details } from "../../gen/ts/google/rpc/error_details_pb.ts";
+import { HealthImplementation } from "grpc-health-check";
 import type { Arrival } from "../api/gate.ts";
 import type { Reply, Rpc } from "../api/handlers.ts";
 import { toStatusDetails } from "../api/wire/errors.ts";
-import { TurnboxError } from "../core/errors.ts";
-import { type Address, bindFailure, formatAddress, type Listener } from "./address.ts";
+import { type Address, bindFailure, formatAddress, type Listener, withoutBrackets } from "./address.ts";
 import { KEEP_ALIVE_PING_MS, MAX_REQUEST_BYTES, MAX_SESSION_MEMORY_MB } from "./bounds.ts";
+import { decodeBinary } from "./decode-request.ts";
+import { reflectionOf } from "./reflection.ts";
 import type { Service } from "./service.ts";
 import type { KeyPair } from "./tls.ts";
 
@@ -32,15 +31,13 @@ export async function listenGrpc(service: Service, address: Address, keyPair: Ke
   const names = ["", ...new Set(service.rpcs.map(({ method }) => method.parent.typeName))];
   const health = new HealthImplementation(Object.fromEntries(names.map((name) => [name, "SERVING"])));
   health.addToServer(server);
-  new ReflectionService(descriptorsOf(service.rpcs)).addToServer(server);
+  reflectionOf(service.rpcs).addToServer(server);
 
   const credentials = keyPair
     ? grpc.ServerCredentials.createSsl(null, [{ cert_chain: keyPair.cert, private_key: keyPair.key }])
     : grpc.ServerCredentials.createInsecure();
-  const port = await new Promise<number>((resolve, reject) => {
-    server.bindAsync(formatAddress(address), credentials, (error, bound) =>
-      error ? reject(bindFailure("--grpc", address, error)) : resolve(bound),
-    );
+  const port = await bind(server, address, credentials).catch((error) => {
+    throw bindFailure("--grpc", address, error);
   });
   return {
     address: { ...address, port },
@@ -52,17 +49,22 @@ export async function listenGrpc(service: Service, address: Address, keyPair: Ke
   };
 }
 
+/** Given a name with several addresses, grpc-js is content with any one, and so would miss a port that is taken. */
+async function bind(
+  server: grpc.Server,
+  { host, port }: Address,
+  credentials: grpc.ServerCredentials,
+): Promise<number> {
+  const { address: ip, family } = await lookup(withoutBrackets(host));
+  const target = formatAddress({ host: family === 6 ? `[${ip}]` : ip, port });
+  return promisify(server.bindAsync).call(server, target, credentials);
+}
+
 /** grpc-js passes bytes through, so that a request that does not decode gets an error of ours. */
 function mount(server: grpc.Server, { dispatcher }: Service, rpc: Rpc): void {
   const { parent, name, input, output, methodKind } = rpc.method;
   const encode = (reply: Reply): Uint8Array => toBinary(output, create(output, reply));
-  const decoderOf = (call: UnaryCall | StreamCall) => (): Message => {
-    try {
-      return fromBinary(input, call.request);
-    } catch {
-      throw new TurnboxError("request_invalid", `the request is not a ${input.typeName} with strings in UTF-8`);
-    }
-  };
+  const decoderOf = (call: UnaryCall | StreamCall) => (): Message => decodeBinary(input, call.request);
 
   function unary(call: UnaryCall, respond: grpc.sendUnaryData<Uint8Array>): void {
     dispatcher
@@ -110,15 +112,4 @@ function toStatus(thrown: unknown): Partial<grpc.StatusObject> {
   const metadata = new grpc.Metadata();
   metadata.set("grpc-status-details-bin", Buffer.from(toStatusDetails(error)));
   return { code: error.code as number, details: error.rawMessage, metadata };
-}
-
-/** The reflection service wants proto-loader's output, but reads only the encoded files from it. */
-function descriptorsOf(rpcs: readonly Rpc[]): PackageDefinition {
-  const files = new Set<DescFile>([...rpcs.map(({ method }) => method.parent.file), file_google_rpc_error_details]);
-  for (const file of files) for (const dependency of file.dependencies) files.add(dependency);
-  const fileDescriptorProtos = [...files].map(({ proto }) => Buffer.from(toBinary(FileDescriptorProtoSchema, proto)));
-  return {
-    turnbox: { fileDescriptorProtos },
-    health: healthService.Check?.requestType,
-  } as unknown as PackageDefinition;
 }

@@ -66,8 +66,11 @@ function requestHandler(service: Service): NodeHandler {
     respond(response as ServerResponse, reply);
   });
   return (request, response) => {
-    // An HTTP/1.1 connection that was busy when the listener closed would otherwise stay open.
-    response.once("finish", () => service.gate.isStopping && request.httpVersionMajor === 1 && request.socket.end());
+    if (request.httpVersionMajor === 1) {
+      // A connection that was busy when the listener closed would otherwise stay open.
+      response.once("finish", () => service.gate.isStopping && request.socket.end());
+      if (service.gate.isStopping) response.setHeader("connection", "close");
+    }
     if (!isFromKnownHost(request.headers, service.engine.settings.http)) {
       respond(response as ServerResponse, textReply(403, "This Host or Origin is not in http.allowedHosts."));
     } else if (!request.url?.startsWith("/")) {

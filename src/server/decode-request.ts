@@ -1,0 +1,89 @@
+// The library's decoding errors quote the request, which may be a payload. These say where the fault is, and no more.
+import {
+  type DescField,
+  type DescMessage,
+  fromBinary,
+  fromJson,
+  fromJsonString,
+  type JsonValue,
+  type Message,
+  ScalarType,
+} from "@bufbuild/protobuf";
+import { configureTextEncoding, getTextEncoding } from "@bufbuild/protobuf/wire";
+import { invalid, TurnboxError } from "../core/errors.ts";
+import { isObject, type JsonObject, parseJson } from "../core/json.ts";
+
+/** A longer key, or one with other characters, is more likely misplaced text than a misspelt field. */
+const QUOTABLE_KEY = /^[\w.-]{1,64}$/;
+
+const documentDecoder = new TextDecoder("utf-8", { fatal: true });
+const stringDecoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+// By default a string loses a leading U+FEFF, which would rewrite a message and make two ids one.
+configureTextEncoding({ ...getTextEncoding(), decodeUtf8: (bytes: Uint8Array): string => stringDecoder.decode(bytes) });
+
+export function decodeBinary(input: DescMessage, bytes: Uint8Array): Message {
+  try {
+    return fromBinary(input, bytes);
+  } catch {
+    throw new TurnboxError("request_invalid", `the request is not a ${input.typeName} with strings in UTF-8`);
+  }
+}
+
+/** The text of a JSON request that is sure to decode. An unknown field is a fault: `wouldidle` must not read as false. */
+export function checkJson(input: DescMessage, bytes: Uint8Array): string {
+  let text = "";
+  try {
+    text = documentDecoder.decode(bytes);
+    fromJsonString(input, text);
+    return text;
+  } catch {
+    const body = parseJson(text);
+    if (isObject(body)) throw faultIn(input, body, []);
+    throw new TurnboxError("request_invalid", "the body must be a JSON object, in UTF-8");
+  }
+}
+
+function faultIn(message: DescMessage, object: JsonObject, path: readonly string[]): TurnboxError {
+  for (const [key, value] of Object.entries(object)) {
+    const field = message.fields.find(({ name, jsonName }) => key === name || key === jsonName);
+    if (!field) {
+      if (QUOTABLE_KEY.test(key)) return invalid([...path, key].join("."), "is not a known field");
+      return faultAt(path, "has a key that is not a known field");
+    }
+    if (decodes(message, { [key]: value })) continue;
+    if (field.fieldKind === "message" && isObject(value)) return faultIn(field.message, value, [...path, field.name]);
+    if (field.fieldKind !== "list") return faultAt([...path, field.name], `must be ${nounFor(field)}`);
+    if (!Array.isArray(value)) return faultAt([...path, field.name], "must be a list");
+    const index = value.findIndex((item) => !decodes(message, { [key]: [item] }));
+    const itemPath = [...path, `${field.name}[${index}]`];
+    if (field.message && isObject(value[index])) return faultIn(field.message, value[index], itemPath);
+    return faultAt(itemPath, `must be ${nounFor(field)}`);
+  }
+  return faultAt(path, "gives a field twice, or two that exclude each other");
+}
+
+function faultAt(path: readonly string[], problem: string): TurnboxError {
+  return path.length > 0
+    ? invalid(path.join("."), problem)
+    : new TurnboxError("request_invalid", `the body ${problem}`);
+}
+
+function decodes(message: DescMessage, object: JsonObject): boolean {
+  try {
+    fromJson(message, object as JsonValue);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Of a list, what each item must be. */
+function nounFor(field: DescField): string {
+  if (field.fieldKind === "map") return "an object of strings";
+  if (field.enum) return `one of ${field.enum.values.flatMap(({ name, number }) => (number ? name : [])).join(", ")}`;
+  if (field.message) return "an object";
+  if (field.scalar === ScalarType.BOOL) return "true or false";
+  if (field.scalar !== ScalarType.STRING) return "a whole number in its range";
+  return field.name.endsWith("_json") ? "a string that holds JSON text" : "a string with no lone surrogate";
+}
