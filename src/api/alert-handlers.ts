@@ -16,7 +16,7 @@ import { runDue } from "../work/run-due.ts";
 import { type Caller, checkRun, narrowPrefix, sees } from "./access.ts";
 import type { Handlers } from "./handlers.ts";
 import { ALERT_STATES, toWireAlert, toWireAlertStatus, toWireCondition, toWireSilence } from "./wire/alerts.ts";
-import { fromInt64, toInt64 } from "./wire/scalars.ts";
+import { fromFilterLabels, fromInt64, toInt64 } from "./wire/scalars.ts";
 
 export interface Alerting extends Paging {
   /** Resolves once the work table reflects the policy in force. */
@@ -138,7 +138,7 @@ function fromWireFilter(filter: AlertFilter | undefined, caller: Caller): PageFi
     runId: runId || undefined,
     runPrefix: narrowPrefix(caller, runPrefix, "filter.run_prefix") || undefined,
     alertId: alertId || undefined,
-    labels,
+    labels: labels && fromFilterLabels(labels),
     states: states.length > 0 ? states.map((state) => ALERT_STATES.fromWire(state) as PageState) : undefined,
     fromMs: fromInt64(fromMs),
     untilMs: fromInt64(untilMs),

@@ -1,7 +1,8 @@
-import type { Message } from "@bufbuild/protobuf";
+import type { DescMessage, Message } from "@bufbuild/protobuf";
 import { pathToString } from "@bufbuild/protobuf/reflect";
 import { createValidator } from "@bufbuild/protovalidate";
 import { Code, ConnectError } from "@connectrpc/connect";
+import { AdmitRequestSchema } from "../../gen/ts/turnbox/v1/notification_service_pb.ts";
 import { invalid, TurnboxError } from "../core/errors.ts";
 import { checkId } from "../core/names.ts";
 import type { Log } from "../runs/log.ts";
@@ -11,12 +12,16 @@ import type { Reply, Rpc } from "./handlers.ts";
 import type { Metrics } from "./metrics.ts";
 import { toConnectError } from "./wire/errors.ts";
 
+/** The .proto files use these only to refuse a field's zero value. */
+const RULES_OF_PRESENCE = ["required", "string.min_len", "enum.not_in"];
+
+const validator = createValidator({ failFast: true });
+
 /** Carries a request from either listener through the gate and validation to its handler. It throws only ConnectError. */
 export class Dispatcher {
   readonly #gate: Gate;
   readonly #metrics: Metrics;
   readonly #log: Log;
-  readonly #validator = createValidator({ failFast: true });
 
   constructor(gate: Gate, metrics: Metrics, log: Log) {
     this.#gate = gate;
@@ -44,7 +49,14 @@ export class Dispatcher {
     let call: Call | undefined;
     try {
       call = this.#gate.enter(rpc.rule, arrival);
-      yield* rpc.handle(this.#checked(rpc, decode(), call), call) as AsyncIterable<Reply>;
+      for await (const reply of rpc.handle(this.#checked(rpc, decode(), call), call) as AsyncIterable<Reply>) {
+        try {
+          yield reply;
+        } catch {
+          // Connect throws its failure to write in here. A client that has left is no fault of ours.
+          return;
+        }
+      }
     } catch (error) {
       throw this.failed(rpc.method.name, error);
     } finally {
@@ -71,10 +83,17 @@ export class Dispatcher {
       checkId(runId, "run_id");
       checkRun(caller, runId);
     }
-    const result = this.#validator.validate(method.input, request);
-    if (result.kind === "error") throw result.error;
-    const [violation] = result.violations ?? [];
-    if (violation) throw invalid(pathToString(violation.field), violation.message.replace(/^value /, ""));
+    // An admission is checked by its handler alone, so that it fails in the same words in a batch.
+    if (method.input !== AdmitRequestSchema) validate(method.input, request);
     return request;
   }
+}
+
+function validate(input: DescMessage, request: Message): void {
+  const result = validator.validate(input, request);
+  if (result.kind === "error") throw result.error;
+  const [violation] = result.violations ?? [];
+  if (!violation) return;
+  const { field, ruleId, message } = violation;
+  throw invalid(pathToString(field), RULES_OF_PRESENCE.includes(ruleId) ? "is required" : message);
 }

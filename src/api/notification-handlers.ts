@@ -104,6 +104,7 @@ export function notificationHandlers(store: Store, metrics: Metrics): Handlers<t
 
     async withdraw({ runId, notificationId }, call) {
       checkWritableRun(runId);
+      checkNotificationId(notificationId);
       for (;;) {
         if (await store.runs.execute(runId, withdraw(notificationId), call)) return { fate: FATES.toWire("withdrawn") };
         const { fate } = (await readHistory(store, runId, notificationId)).fate;
@@ -113,6 +114,7 @@ export function notificationHandlers(store: Store, metrics: Metrics): Handlers<t
     },
 
     async getNotification({ runId, notificationId }) {
+      checkNotificationId(notificationId);
       const { notification, fate, seq, fateSeq } = await readHistory(store, runId, notificationId);
       return {
         ...fate,
@@ -139,6 +141,11 @@ export function notificationHandlers(store: Store, metrics: Metrics): Handlers<t
       };
     },
   };
+}
+
+/** An alert's id may be longer than a caller's, so the length is left to the .proto. */
+function checkNotificationId(id: string): void {
+  if (id.includes("\0")) throw invalid("notification_id", "must not hold a NUL");
 }
 
 function queryOf({ runId, targetLineageId }: { runId: string; targetLineageId: string }): PendingQuery {

@@ -11,7 +11,7 @@ import type { Store } from "../runs/store.ts";
 import { type Caller, narrowPrefix } from "./access.ts";
 import type { Handlers } from "./handlers.ts";
 import { toWireCondition } from "./wire/alerts.ts";
-import { EnumMap, toInt64 } from "./wire/scalars.ts";
+import { EnumMap, fromFilterLabels, toInt64 } from "./wire/scalars.ts";
 
 const DEFAULT_LIST_LIMIT = 1000;
 
@@ -79,7 +79,7 @@ export function runHandlers(store: Store): Handlers<typeof wire.RunService> {
 function fromWireFilter(filter: wire.RunFilter | undefined, caller: Caller): RunFilter {
   const { prefix = "", labels = {}, needsAttention = false } = filter ?? {};
   checkName(prefix, "filter.prefix");
-  return { prefix: narrowPrefix(caller, prefix, "filter.prefix"), labels, needsAttention };
+  return { prefix: narrowPrefix(caller, prefix, "filter.prefix"), labels: fromFilterLabels(labels), needsAttention };
 }
 
 function toWireSummary(run: RunSummary): Init<typeof wire.RunSummarySchema> {

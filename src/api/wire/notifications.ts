@@ -35,7 +35,7 @@ export const FATES = new EnumMap({
   undelivered: WireFate.UNDELIVERED,
 });
 
-/** Checks all that the .proto states, since an admission of a batch does not pass through protovalidate. */
+/** Checks all that the .proto states, since an admission does not pass through protovalidate. */
 export function fromWireNotification(runId: string, message: wire.Notification | undefined): Candidate {
   if (!message) throw invalid("notification", "is required");
   const kind = KINDS.fromWire(message.kind);
