@@ -10,6 +10,7 @@ import {
   type Queue,
   takeFitting,
 } from "../core/queue/queue.ts";
+import type { Bell } from "./bell.ts";
 import { readEntries, readNotifications } from "./notifications.ts";
 import { KEEP_ALIVE_MS, type Store } from "./store.ts";
 
@@ -43,9 +44,11 @@ export async function* watchPending(
   signal: AbortSignal,
 ): AsyncGenerator<PendingState> {
   const bell = store.changes.watch(query.runId, signal);
+  const wasDeleted = deletionCheck(store, query.runId);
   let sent: PendingState | undefined;
   for (let quietUntilMs = 0, hasRung = false; ; hasRung = await bell.wait(quietFor(quietUntilMs, store))) {
     signal.throwIfAborted();
+    if (await wasDeleted()) sent = undefined;
     const outline = await currentOutline(store, query, NO_SEQ);
     if (sent && hasRung && isSameQueue(outline, sent) && quietFor(quietUntilMs, store) > 0) continue;
     sent = await withContent(store, query.runId, outline, sent);
@@ -62,6 +65,17 @@ export async function* replayPending(
   signal: AbortSignal,
 ): AsyncGenerator<PendingState> {
   const bell = store.changes.watch(query.runId, signal);
+  for (let fromSeq = afterSeq; ; fromSeq = NO_SEQ) yield* replayUntilDeleted(store, query, fromSeq, bell, signal);
+}
+
+async function* replayUntilDeleted(
+  store: Store,
+  query: PendingQuery,
+  afterSeq: number,
+  bell: Bell,
+  signal: AbortSignal,
+): AsyncGenerator<PendingState> {
+  const wasDeleted = deletionCheck(store, query.runId);
   const queue = emptyQueue();
   let readThroughSeq = NO_SEQ;
   let seq = NO_SEQ;
@@ -75,6 +89,7 @@ export async function* replayPending(
 
   for (; ; await bell.wait(quietFor(quietUntilMs, store))) {
     signal.throwIfAborted();
+    if (await wasDeleted()) return;
     // Asked first, so that entries of other types are passed over once and not again at every ring.
     const headSeq = await store.runs.execute(
       query.runId,
@@ -91,6 +106,16 @@ export async function* replayPending(
     readThroughSeq = seq = Math.max(headSeq, seq);
     if (quietFor(quietUntilMs, store) === 0) yield* send();
   }
+}
+
+/** Tells whether the run was deleted since the look before. Its id may then name another run, whose seqs start anew. */
+function deletionCheck({ journal }: Store, runId: string): () => Promise<boolean> {
+  let key: number | undefined;
+  return async (): Promise<boolean> => {
+    const before = key;
+    key = (await journal.heads([runId]))[0]?.key;
+    return before !== undefined && before !== key;
+  };
 }
 
 function quietFor(quietUntilMs: number, { clock }: Store): number {
