@@ -17,6 +17,7 @@ async function check(named: string | undefined): Promise<void> {
   const { loadConfig } = await import("../../server/config/load-config.ts");
   const { hasSecondRoute, openChannels, policyOf } = await import("../../server/config/policy-of.ts");
   const { readKeyPair } = await import("../../server/tls.ts");
+  const { default: prettyMs } = await import("pretty-ms");
   const { file, settings, deadRules } = loadConfig(named);
   readKeyPair(settings);
   if (deadRules.length > 0) throw new SetupError(deadRules.join("\n"));
@@ -24,7 +25,7 @@ async function check(named: string | undefined): Promise<void> {
   const channels = openChannels(settings, () => {});
   console.log(file ? `${file} is valid.` : "There is no turnbox.yaml here. These are the defaults.");
   for (const [name, { afterMs, severity, channels: route }] of policyOf(settings, channels, 0).rules) {
-    console.log(`  rule ${name}: ${severity} after ${afterMs / 1000}s, to ${route.join(", ") || "no channel"}`);
+    console.log(`  rule ${name}: ${severity} after ${prettyMs(afterMs)}, to ${route.join(", ") || "no channel"}`);
   }
   for (const [name, { type }] of channels) console.log(`  channel ${name}: ${type}`);
   if (!hasSecondRoute(settings)) {

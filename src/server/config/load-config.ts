@@ -1,16 +1,17 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, isSeq, LineCounter, parseDocument } from "yaml";
 import { z } from "zod";
 import { SetupError } from "../../core/setup-error.ts";
 import { type Environment, Normalizer } from "./normalize.ts";
 import { conflictsIn, deadRulesIn } from "./policy-of.ts";
-import type { KeyPath, Problem } from "./problem.ts";
+import { type KeyPath, type Problem, shown } from "./problem.ts";
 import { configSchema, type Settings } from "./schema.ts";
+import { syntaxFaultIn } from "./syntax-fault.ts";
 
-export const DEFAULT_CONFIG_FILE = "turnbox.yaml";
-
+/** The second is there so that a file with tokens and channels is not passed over for its spelling. */
+const DEFAULT_FILES = ["turnbox.yaml", "turnbox.yml"];
 const MAX_CONFIG_BYTES = 1024 * 1024;
 const MAX_LISTED_PROBLEMS = 20;
 
@@ -24,7 +25,7 @@ export interface Config {
 
 /** Without a file named, it takes `turnbox.yaml` if that is there. It throws a SetupError with a line per problem. */
 export function loadConfig(named: string | undefined, env: Environment = process.env): Config {
-  const file = named ?? (existsSync(DEFAULT_CONFIG_FILE) ? DEFAULT_CONFIG_FILE : undefined);
+  const file = named ?? DEFAULT_FILES.find((each) => existsSync(each));
   if (file === undefined) return { file, settings: configSchema.parse({}), deadRules: [] };
   return parseConfig(readText(file), file, env);
 }
@@ -35,21 +36,20 @@ export function parseConfig(text: string, file: string, env: Environment): Confi
   const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: "error" });
   const at = (offset: number): string => `${file}:${lines.linePos(offset).line}`;
   const describe = ({ path, text: problem }: Problem): string =>
-    `${at(offsetOf(document, path))}: ${z.core.toDotPath(path) || "the config"} ${problem}`;
+    `${at(offsetOf(document, path))}: ${nameOf(path)} ${problem}`;
   const refuse = (problems: readonly Problem[]): void => {
     if (problems.length > 0) throw new SetupError(problems.slice(0, MAX_LISTED_PROBLEMS).map(describe).join("\n"));
   };
 
-  const [syntaxError] = [...document.errors, ...document.warnings];
-  if (syntaxError) throw new SetupError(`${at(syntaxError.pos[0])}: ${withoutQuotation(syntaxError.message)}`);
+  const fault = syntaxFaultIn(document, text);
+  if (fault) throw new SetupError(`${at(fault.offset)}: ${fault.text}`);
   const normalizer = new Normalizer(env);
   const shape = z.toJSONSchema(configSchema, { io: "input", unrepresentable: "any" });
   let value: unknown;
   try {
     value = normalizer.normalize(document.toJS() ?? {}, shape);
-  } catch (error) {
-    // An alias that is unknown, that holds itself, or that multiplies past all reason.
-    throw new SetupError(`${file}: ${withoutQuotation((error as Error).message)}`);
+  } catch {
+    throw new SetupError(`${file}: an alias holds itself, multiplies past all reason, or merges what is no mapping`);
   }
   refuse(normalizer.problems);
   const { data, error } = configSchema.safeParse(value, { error: wordIssue });
@@ -63,11 +63,14 @@ function readText(file: string): string {
   try {
     if (statSync(file).size > MAX_CONFIG_BYTES) throw new Error("it is larger than 1 MiB");
     const bytes = readFileSync(file);
-    return new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
+    const text = new TextDecoder(getBOMEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
+    // The parser does not take a CR alone for a line break, so one comment would swallow the whole file.
+    return text.replace(/\r(?!\n)/g, "\n");
   } catch (error) {
     const { code = "", message } = error as NodeJS.ErrnoException;
     const causes: Record<string, string> = {
       ENOENT: "there is no such file",
+      EISDIR: "it is a folder",
       ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8 text; save it as UTF-8",
     };
     throw new SetupError(`cannot read ${file}: ${causes[code] ?? message}`);
@@ -80,9 +83,8 @@ function withFilesBeside(file: string, settings: Settings): Settings {
   return { ...settings, tls: tls && { certFile: beside(tls.certFile), keyFile: beside(tls.keyFile) } };
 }
 
-/** The YAML parser puts what it stumbled on after a colon or in quotes. */
-function withoutQuotation(message: string): string {
-  return message.replace(/: .*| "[^"]*"$/s, "").replace(/(escape sequence) .*/s, "$1");
+function nameOf(path: KeyPath): string {
+  return z.core.toDotPath(path.map((step) => (typeof step === "string" ? shown(step) : step))) || "the config";
 }
 
 function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
@@ -93,13 +95,17 @@ function wordIssue(issue: z.core.$ZodRawIssue): string | undefined {
     boolean: "true or false",
   };
   if (issue.code === "invalid_value") return `must be one of ${issue.values.join(", ")}`;
+  if (issue.code === "invalid_key") return issue.issues[0]?.message;
   if (issue.code !== "invalid_type") return undefined;
   return issue.input === undefined ? "is required" : `must be ${nouns[issue.expected] ?? `a ${issue.expected}`}`;
 }
 
 function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   if (issue.code !== "unrecognized_keys") return [{ path: issue.path, text: issue.message }];
-  return issue.keys.map((key) => ({ path: [...issue.path, key], text: "is not a known key" }));
+  return issue.keys.map((key) => ({
+    path: [...issue.path, key],
+    text: key.includes(":") ? "needs a space after its colon" : "is not a known key",
+  }));
 }
 
 /** Where the key stands in the file, or its nearest parent if it is missing. */
@@ -107,9 +113,10 @@ function offsetOf(document: Document, path: KeyPath): number {
   let node: unknown = document.contents;
   let offset = 0;
   for (const step of path) {
-    const isStep = (key: unknown): boolean =>
-      isScalar(key) && String(key.value).toLowerCase() === String(step).toLowerCase();
-    const pair = isMap(node) ? node.items.find(({ key }) => isStep(key)) : undefined;
+    const pairs = isMap(node) ? node.items : [];
+    const pair =
+      pairs.find(({ key }) => String(key) === step) ??
+      pairs.find(({ key }) => String(key).toLowerCase() === String(step).toLowerCase());
     node = isSeq(node) ? node.items[Number(step)] : pair?.value;
     const marker = pair?.key ?? node;
     if (isNode(marker)) offset = marker.range?.[0] ?? offset;

@@ -23,7 +23,7 @@ export class Normalizer {
   normalize(value: unknown, schema: Schema | undefined, path: KeyPath = []): unknown {
     if (typeof value === "string") {
       const text = this.#substitute(value, path);
-      return spelling(text, schema?.enum ?? [schema?.const]) ?? text;
+      return scalarOf(text.trim(), schema) ?? spelling(text.trim(), schema?.enum ?? [schema?.const]) ?? text;
     }
     if (Array.isArray(value)) {
       return value.map((item, index) => this.normalize(item, asSchema(schema?.items), [...path, index]));
@@ -39,9 +39,10 @@ export class Normalizer {
       const key = known ?? typed;
       if (normalized.has(key)) this.problems.push({ path: [...path, typed], text: "is given twice" });
       if (key === "__proto__") this.problems.push({ path: [...path, typed], text: "is not a usable name" });
-      if (known && value === null) continue;
-      const child = known ? properties[known] : schema?.additionalProperties;
-      normalized.set(key, this.normalize(value, asSchema(child), [...path, key]));
+      const child = asSchema(known ? properties[known] : schema?.additionalProperties);
+      // An empty value is a slip, and a token whose `runPrefix:` read as absent would reach every run.
+      if (known && value === null && (child?.type === "object" || child?.type === "array")) continue;
+      normalized.set(key, this.normalize(value, child, [...path, key]));
     }
     return Object.fromEntries(normalized);
   }
@@ -56,6 +57,12 @@ export class Normalizer {
       return value ?? "";
     });
   }
+}
+
+/** A variable yields only text, so text may stand for a number or a boolean. */
+function scalarOf(text: string, schema: Schema | undefined): number | boolean | undefined {
+  if (schema?.type === "integer" && /^\d+$/.test(text)) return Number(text);
+  return schema?.type === "boolean" && /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined;
 }
 
 function spelling(typed: string, choices: readonly unknown[]): string | undefined {

@@ -3,7 +3,7 @@ import { type ChannelConfig, createChannel } from "../../channels/index.ts";
 import { BUILT_IN_DETECTORS, SILENT, UNREAD } from "../../core/alerts/conditions.ts";
 import type { ChannelTraits, Policy, Rule } from "../../core/policy.ts";
 import type { Channel } from "../../paging/channel.ts";
-import type { KeyPath, Problem } from "./problem.ts";
+import { type KeyPath, type Problem, shown } from "./problem.ts";
 import { configSchema, type RuleFields, type Settings } from "./schema.ts";
 
 const MINUTE_MS = 60_000;
@@ -81,7 +81,7 @@ export function conflictsIn(settings: Settings): Problem[] {
     names.flatMap((name, index) =>
       channels.has(name)
         ? []
-        : { path: [...path, "channels", index], text: `names "${name}", which is not under channels` },
+        : { path: [...path, "channels", index], text: `names "${shown(name)}", which is not under channels` },
     );
   const tokens = tokensOf(settings);
   return [

@@ -5,3 +5,9 @@ export interface Problem {
   readonly path: KeyPath;
   readonly text: string;
 }
+
+/** A name that is long or has other characters may be a token, a URL or a `key:value` without its space, so it is cut. */
+export function shown(name: string): string {
+  if (/^[\p{L}\p{N}_. -]{0,32}$/u.test(name)) return name;
+  return `${/^[\w-]{0,10}[:/=]?/.exec(name)?.[0]}…`;
+}
