@@ -1,0 +1,135 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
+import { createFileRegistry, fromBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { credentials, loadPackageDefinition, status } from "@grpc/grpc-js";
+import { loadSync } from "@grpc/proto-loader";
+import { protoPath as healthProto } from "grpc-health-check";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { serve } from "../support/serve.ts";
+
+const SERVICES = ["AlertService", "JournalService", "NotificationService", "RunService"].map(
+  (name) => `turnbox.v1.${name}`,
+);
+
+const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+const definition = loadSync(
+  [
+    "turnbox/v1/notification_service.proto",
+    "turnbox/v1/alert_service.proto",
+    "google/rpc/status.proto",
+    "google/rpc/error_details.proto",
+    healthProto,
+    createRequire(import.meta.url).resolve("@grpc/reflection/build/proto/grpc/reflection/v1/reflection.proto"),
+  ],
+  {
+    includeDirs: ["proto", "third_party/protovalidate", "third_party/googleapis"].map(inProject),
+    longs: String,
+    enums: String,
+  },
+);
+const { turnbox, grpc } = loadPackageDefinition(definition);
+
+function clientOf(Service, { grpcAddress }) {
+  const client = new Service(grpcAddress, credentials.createInsecure());
+  onTestFinished(() => client.close());
+  return Object.assign(client, { call: (method, request) => promisify(client[method]).call(client, request) });
+}
+
+describe("a plain grpc-js client that has only the .proto files", () => {
+  test("admits, watches, drains and ticks", async () => {
+    const server = await serve();
+    const client = clientOf(turnbox.v1.NotificationService, server);
+    const stream = client.watchPending({ runId: "r" }).on("error", () => {});
+    expect(await once(stream, "data")).toEqual([{ capacity: 128 }]);
+
+    // A string keeps a leading U+FEFF, which a decoder with default settings drops.
+    const notification = { id: "\ufeffa", kind: "KIND_STEER", item: { message: { body: "\ufeffgo" } } };
+    const [[state], receipt] = await Promise.all([
+      once(stream, "data"),
+      client.call("admit", { runId: "r", notification }),
+    ]);
+    expect(receipt).toEqual({ notificationId: "\ufeffa", decision: "DECISION_ADMITTED", seq: "0" });
+    expect(state).toMatchObject({ seq: "0", items: [{ seq: "0", notification }] });
+    expect(await client.call("drain", { runId: "r", boundary: "1", cutoffSeq: 0 })).toMatchObject({
+      notifications: [notification],
+      seq: "1",
+    });
+    expect(await clientOf(turnbox.v1.AlertService, server).call("tick", { runId: "r" })).toEqual({});
+    stream.cancel();
+  });
+
+  test("reads an error's reason and path from the standard trailer", async () => {
+    const client = clientOf(turnbox.v1.NotificationService, await serve());
+    const error = await client.call("drain", { runId: "r" }).catch((thrown) => thrown);
+    expect(error).toMatchObject({ code: status.INVALID_ARGUMENT, details: "request_invalid: boundary is required" });
+    const { details } = definition["google.rpc.Status"].deserialize(error.metadata.get("grpc-status-details-bin")[0]);
+    expect(details[0].type_url).toBe("type.googleapis.com/google.rpc.ErrorInfo");
+    expect(definition["google.rpc.ErrorInfo"].deserialize(details[0].value)).toEqual({
+      reason: "REQUEST_INVALID",
+      domain: "turnbox",
+      metadata: { path: "boundary" },
+    });
+  });
+
+  test("gets request_invalid for bytes that are cut short or not UTF-8, and UNIMPLEMENTED for no method", async () => {
+    const client = clientOf(turnbox.v1.NotificationService, await serve());
+    const asIs = (bytes) => bytes;
+    const send = (method, bytes) =>
+      new Promise((answered) =>
+        client.makeUnaryRequest(`/turnbox.v1.NotificationService/${method}`, asIs, asIs, Buffer.from(bytes), answered),
+      );
+    const refusal = { code: status.INVALID_ARGUMENT, details: expect.stringMatching(/^request_invalid: /) };
+    expect(await send("Pending", [0x0a, 0x05, 0x72])).toMatchObject(refusal);
+    expect(await send("Pending", [0x0a, 0x02, 0x72, 0xff])).toMatchObject(refusal);
+    expect((await send("Shout", [])).code).toBe(status.UNIMPLEMENTED);
+    expect(await send("Pending", [0x0a, 0x01, 0x72])).toBeNull();
+  });
+});
+
+test("the health service knows every service, and tells a watcher of the stop", async () => {
+  const server = await serve();
+  const health = clientOf(grpc.health.v1.Health, server);
+  for (const service of ["", ...SERVICES])
+    expect(await health.call("check", { service })).toEqual({ status: "SERVING" });
+  await expect(health.call("check", { service: "other" })).rejects.toMatchObject({ code: status.NOT_FOUND });
+
+  const stream = health.watch({}).on("error", () => {});
+  await once(stream, "data");
+  const [[last]] = await Promise.all([once(stream, "data"), server.stop()]);
+  expect(last).toEqual({ status: "NOT_SERVING" });
+});
+
+test("reflection lists the services, and gives files that link", async () => {
+  const stream = clientOf(grpc.reflection.v1.ServerReflection, await serve()).serverReflectionInfo();
+  async function ask(request) {
+    stream.write(request);
+    return (await once(stream, "data"))[0];
+  }
+  const listed = (await ask({ listServices: "*" })).listServicesResponse.service.map(({ name }) => name);
+  expect(listed.sort()).toEqual(["grpc.health.v1.Health", ...SERVICES]);
+
+  async function fetchFiles(request, files = new Map()) {
+    const { fileDescriptorProto } = (await ask(request)).fileDescriptorResponse;
+    const sent = fileDescriptorProto.map((bytes) => fromBinary(FileDescriptorProtoSchema, bytes));
+    for (const file of sent) files.set(file.name, file);
+    for (const name of sent.flatMap(({ dependency }) => dependency)) {
+      if (!files.has(name)) await fetchFiles({ fileByFilename: name }, files);
+    }
+    return files;
+  }
+  for (const symbol of [...listed, "google.rpc.ErrorInfo"]) {
+    const files = await fetchFiles({ fileContainingSymbol: symbol });
+    const registry = createFileRegistry(files.values().next().value, (name) => files.get(name));
+    expect(registry.get(symbol)?.typeName).toBe(symbol);
+    // Go's protobuf, and so grpcurl, refuses a file with a map entry of any other name.
+    const nested = [...files.values()].flatMap((file) => file.messageType).flatMap((type) => type.nestedType);
+    for (const { name, options } of nested) if (options?.mapEntry) expect(name).toMatch(/Entry$/);
+    if (symbol.endsWith("NotificationService")) {
+      expect(registry.getMessage("turnbox.v1.AdmitResponse").field.seq.proto.proto3Optional).toBe(true);
+    }
+  }
+  stream.end();
+});
