@@ -120,16 +120,20 @@ test("reflection lists the services, and gives files that link", async () => {
     }
     return files;
   }
-  for (const symbol of [...listed, "google.rpc.ErrorInfo"]) {
+  for (const symbol of [...SERVICES, "google.rpc.ErrorInfo"]) {
     const files = await fetchFiles({ fileContainingSymbol: symbol });
     const registry = createFileRegistry(files.values().next().value, (name) => files.get(name));
     expect(registry.get(symbol)?.typeName).toBe(symbol);
-    // Go's protobuf, and so grpcurl, refuses a file with a map entry of any other name.
-    const nested = [...files.values()].flatMap((file) => file.messageType).flatMap((type) => type.nestedType);
-    for (const { name, options } of nested) if (options?.mapEntry) expect(name).toMatch(/Entry$/);
     if (symbol.endsWith("NotificationService")) {
       expect(registry.getMessage("turnbox.v1.AdmitResponse").field.seq.proto.proto3Optional).toBe(true);
     }
   }
+
+  // Go's protobuf, and so grpcurl, refuses a file in which a map's entry has any other name.
+  const [health] = (await fetchFiles({ fileContainingSymbol: "grpc.health.v1.Health" })).values();
+  expect(health.messageType.find(({ name }) => name === "HealthListResponse")).toMatchObject({
+    field: [{ typeName: "StatusesEntry" }],
+    nestedType: [{ name: "StatusesEntry" }],
+  });
   stream.end();
 });
