@@ -10,7 +10,7 @@ import { toStatusDetails } from "../api/wire/errors.ts";
 import { type Address, bindFailure, formatAddress, type Listener, withoutBrackets } from "./address.ts";
 import { KEEP_ALIVE_PING_MS, MAX_REQUEST_BYTES, MAX_SESSION_MEMORY_MB } from "./bounds.ts";
 import { decodeBinary } from "./decode-request.ts";
-import { reflectionOf } from "./reflection.ts";
+import { reflection } from "./reflection.ts";
 import type { Service } from "./service.ts";
 import type { KeyPair } from "./tls.ts";
 
@@ -31,7 +31,7 @@ export async function listenGrpc(service: Service, address: Address, keyPair: Ke
   const names = ["", ...new Set(service.rpcs.map(({ method }) => method.parent.typeName))];
   const health = new HealthImplementation(Object.fromEntries(names.map((name) => [name, "SERVING"])));
   health.addToServer(server);
-  reflectionOf(service.rpcs).addToServer(server);
+  reflection.addToServer(server);
 
   const credentials = keyPair
     ? grpc.ServerCredentials.createSsl(null, [{ cert_chain: keyPair.cert, private_key: keyPair.key }])

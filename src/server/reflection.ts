@@ -4,11 +4,19 @@ import type { PackageDefinition } from "@grpc/proto-loader";
 import { ReflectionService } from "@grpc/reflection";
 import { service as healthService } from "grpc-health-check";
 import { file_google_rpc_error_details } from "../../gen/ts/google/rpc/error_details_pb.ts";
-import type { Rpc } from "../api/handlers.ts";
+import { AlertService } from "../../gen/ts/turnbox/v1/alert_service_pb.ts";
+import { JournalService } from "../../gen/ts/turnbox/v1/journal_service_pb.ts";
+import { NotificationService } from "../../gen/ts/turnbox/v1/notification_service_pb.ts";
+import { RunService } from "../../gen/ts/turnbox/v1/run_service_pb.ts";
 
 /** Describes our services, the details of their errors, and the health service. */
-export function reflectionOf(rpcs: readonly Rpc[]): ReflectionService {
-  const files = new Set<DescFile>([...rpcs.map(({ method }) => method.parent.file), file_google_rpc_error_details]);
+export const reflection: ReflectionService = reflectionOf([
+  ...[AlertService, JournalService, NotificationService, RunService].map(({ file }) => file),
+  file_google_rpc_error_details,
+]);
+
+function reflectionOf(roots: readonly DescFile[]): ReflectionService {
+  const files = new Set(roots);
   for (const file of files) for (const dependency of file.dependencies) files.add(dependency);
   const protos = [...[...files].map(({ proto }) => proto), ...healthFiles()];
   const fileDescriptorProtos = protos.map((proto) => Buffer.from(toBinary(FileDescriptorProtoSchema, proto)));

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
-import { createFileRegistry, fromBinary } from "@bufbuild/protobuf";
-import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
+import { create, createFileRegistry, fromBinary } from "@bufbuild/protobuf";
+import { FileDescriptorProtoSchema, FileDescriptorSetSchema } from "@bufbuild/protobuf/wkt";
 import { credentials, loadPackageDefinition, status } from "@grpc/grpc-js";
 import { loadSync } from "@grpc/proto-loader";
 import { protoPath as healthProto } from "grpc-health-check";
@@ -111,18 +111,17 @@ test("reflection lists the services, and gives files that link", async () => {
   const listed = (await ask({ listServices: "*" })).listServicesResponse.service.map(({ name }) => name);
   expect(listed.sort()).toEqual(["grpc.health.v1.Health", ...SERVICES]);
 
-  async function fetchFiles(request, files = new Map()) {
-    const { fileDescriptorProto } = (await ask(request)).fileDescriptorResponse;
-    const sent = fileDescriptorProto.map((bytes) => fromBinary(FileDescriptorProtoSchema, bytes));
-    for (const file of sent) files.set(file.name, file);
-    for (const name of sent.flatMap(({ dependency }) => dependency)) {
-      if (!files.has(name)) await fetchFiles({ fileByFilename: name }, files);
-    }
-    return files;
+  /** The file that was asked for, after all that it imports. */
+  async function fetchFiles(request) {
+    const [bytes] = (await ask(request)).fileDescriptorResponse.fileDescriptorProto;
+    const file = fromBinary(FileDescriptorProtoSchema, bytes);
+    const imported = [];
+    for (const fileByFilename of file.dependency) imported.push(...(await fetchFiles({ fileByFilename })));
+    return [...imported, file];
   }
   for (const symbol of [...SERVICES, "google.rpc.ErrorInfo"]) {
-    const files = await fetchFiles({ fileContainingSymbol: symbol });
-    const registry = createFileRegistry(files.values().next().value, (name) => files.get(name));
+    const file = await fetchFiles({ fileContainingSymbol: symbol });
+    const registry = createFileRegistry(create(FileDescriptorSetSchema, { file }));
     expect(registry.get(symbol)?.typeName).toBe(symbol);
     if (symbol.endsWith("NotificationService")) {
       expect(registry.getMessage("turnbox.v1.AdmitResponse").field.seq.proto.proto3Optional).toBe(true);
@@ -130,7 +129,7 @@ test("reflection lists the services, and gives files that link", async () => {
   }
 
   // Go's protobuf, and so grpcurl, refuses a file in which a map's entry has any other name.
-  const [health] = (await fetchFiles({ fileContainingSymbol: "grpc.health.v1.Health" })).values();
+  const [health] = await fetchFiles({ fileContainingSymbol: "grpc.health.v1.Health" });
   expect(health.messageType.find(({ name }) => name === "HealthListResponse")).toMatchObject({
     field: [{ typeName: "StatusesEntry" }],
     nestedType: [{ name: "StatusesEntry" }],
