@@ -1,0 +1,94 @@
+import { z } from "zod";
+import { withPath } from "../../channels/post.ts";
+import type { Clock } from "../../runs/clock.ts";
+import type { EndpointConfig } from "./config.ts";
+import { exchange, MAX_REPLY_BYTES, type Reply } from "./exchange.ts";
+import { type KeyTrouble, keyTrouble } from "./key-trouble.ts";
+import { parseJson } from "./parse-json.ts";
+
+const TOO_LONG = /context.?(length|size|window)|too (long|large)/i;
+const NAMES_FORMAT = /response_format|json_schema/;
+
+/** OpenRouter has sent its 200 by the time that a model fails, so the status is then in the body. */
+const lateError = z.object({ error: z.object({ code: z.int().min(400).max(599) }) });
+
+/** The reason goes on from the model's name, and holds no key, URL or text of a reply. */
+export interface Failure {
+  readonly reason: string;
+  readonly cause?: "no-key" | "bad-request";
+}
+
+export type Answer = { readonly json: unknown } | Failure;
+
+interface Slot {
+  /** Undefined: the endpoint takes none. */
+  readonly key: string | undefined;
+  trouble?: KeyTrouble;
+}
+
+/** One path of an OpenAI-compatible API, and its pool of keys. The first key that is free is used. */
+export class Endpoint {
+  readonly #url: URL;
+  readonly #config: EndpointConfig;
+  readonly #clock: Clock;
+  readonly #pool: readonly Slot[];
+
+  constructor(config: EndpointConfig, path: string, clock: Clock) {
+    this.#url = new URL(withPath(config.baseUrl, path));
+    this.#config = config;
+    this.#clock = clock;
+    this.#pool = config.keys.length > 0 ? config.keys.map((key) => ({ key })) : [{ key: undefined }];
+  }
+
+  /** Gives the work a signal that also aborts at the timeout. */
+  async inTime<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const limit = new AbortController();
+    const abort = (): void => limit.abort();
+    const cancel = this.#clock.after(this.#config.timeout, abort);
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort);
+    try {
+      return await work(limit.signal);
+    } finally {
+      cancel();
+      signal.removeEventListener("abort", abort);
+    }
+  }
+
+  /** Tries each free key at most once, and never waits for one. */
+  async call(request: object, signal: AbortSignal): Promise<Answer> {
+    const json = JSON.stringify({ model: this.#config.model, ...request });
+    for (const slot of this.#pool) {
+      if (slot.trouble && slot.trouble.untilMs > this.#clock.nowMs()) continue;
+      const reply = await exchange(this.#url, slot.key, json, signal).catch(() => undefined);
+      if (!reply) return { reason: signal.aborted ? "did not answer in time" : "could not be reached" };
+      const answer = read(reply, this.#clock.nowMs());
+      if (!("untilMs" in answer)) return answer;
+      // Checks run side by side, and a late 429 must not bring a refused key back.
+      if (answer.untilMs >= (slot.trouble?.untilMs ?? 0)) slot.trouble = answer;
+    }
+    return { reason: `has no key left: ${this.#pool.map(describe).join(", ")}`, cause: "no-key" };
+  }
+}
+
+function read({ status: sentStatus, headers, body }: Reply, nowMs: number): Answer | KeyTrouble {
+  const json = parseJson(body ?? "");
+  const status = (sentStatus === 200 && lateError.safeParse(json).data?.error.code) || sentStatus;
+  if (status >= 300) return keyTrouble(status, headers, body ?? "", nowMs) ?? rejection(status, body ?? "");
+  return body === undefined ? { reason: `sent more than ${MAX_REPLY_BYTES} bytes` } : { json };
+}
+
+function rejection(status: number, body: string): Failure {
+  const reason = `answered HTTP ${status}`;
+  if (status < 400) return { reason: `${reason}, a redirect, which is not followed` };
+  if (status === 404) return { reason: `${reason}: check its baseUrl and model` };
+  if (status === 413 || TOO_LONG.test(body)) return { reason: `${reason}: the text is too long for it` };
+  return status === 400 || status === 422 || NAMES_FORMAT.test(body) ? { reason, cause: "bad-request" } : { reason };
+}
+
+function describe({ key, trouble }: Slot, index: number): string {
+  const { cause, status, untilMs } = trouble as KeyTrouble;
+  const name = key === undefined ? "a request without a key" : `key ${index + 1}`;
+  const until = untilMs === Infinity ? "is skipped until restart" : `rests until ${new Date(untilMs).toISOString()}`;
+  return `${name} ${cause} (HTTP ${status}) and ${until}`;
+}
