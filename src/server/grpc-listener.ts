@@ -4,6 +4,7 @@ import { create, type Message, toBinary } from "@bufbuild/protobuf";
 import { ConnectError } from "@connectrpc/connect";
 import * as grpc from "@grpc/grpc-js";
 import { HealthImplementation } from "grpc-health-check";
+import { ROLES } from "../api/access.ts";
 import type { Arrival } from "../api/gate.ts";
 import type { Reply, Rpc } from "../api/handlers.ts";
 import { toStatusDetails } from "../api/wire/errors.ts";
@@ -16,6 +17,7 @@ import type { KeyPair } from "./tls.ts";
 
 type UnaryCall = grpc.ServerUnaryCall<Buffer, Uint8Array>;
 type StreamCall = grpc.ServerWritableStream<Buffer, Uint8Array>;
+type DuplexCall = grpc.ServerDuplexStream<unknown, unknown>;
 
 export async function listenGrpc(service: Service, address: Address, keyPair: KeyPair | undefined): Promise<Listener> {
   // grpc-js would print its own lines beside ours, for one about a port that is taken.
@@ -31,7 +33,9 @@ export async function listenGrpc(service: Service, address: Address, keyPair: Ke
   const names = ["", ...new Set(service.rpcs.map(({ method }) => method.parent.typeName))];
   const health = new HealthImplementation(Object.fromEntries(names.map((name) => [name, "SERVING"])));
   health.addToServer(server);
-  reflection.addToServer(server);
+  reflection.addToServer({
+    addService: (methods, handlers) => server.addService(methods, behindGate(service, handlers)),
+  });
 
   const credentials = keyPair
     ? grpc.ServerCredentials.createSsl(null, [{ cert_chain: keyPair.cert, private_key: keyPair.key }])
@@ -100,7 +104,29 @@ function mount(server: grpc.Server, { dispatcher }: Service, rpc: Rpc): void {
   );
 }
 
-function arrivalOf(call: UnaryCall | StreamCall): Arrival {
+/** Reflection tells only of the API, so any token will do. */
+function behindGate(
+  { gate, dispatcher }: Service,
+  handlers: grpc.UntypedServiceImplementation,
+): grpc.UntypedServiceImplementation {
+  const gated =
+    (name: string, handle: (call: DuplexCall) => void) =>
+    (call: DuplexCall): void => {
+      try {
+        const admitted = gate.enter({ roles: ROLES, scope: "narrowed" }, arrivalOf(call));
+        admitted.hold("streams");
+        call.once("close", admitted.end);
+        handle(call);
+      } catch (error) {
+        call.emit("error", toStatus(dispatcher.failed(name, error)));
+      }
+    };
+  return Object.fromEntries(
+    Object.entries(handlers).map(([name, handle]) => [name, gated(name, handle as (call: DuplexCall) => void)]),
+  );
+}
+
+function arrivalOf(call: Pick<UnaryCall, "metadata" | "cancelled"> & NodeJS.EventEmitter): Arrival {
   return {
     authorization: call.metadata.get("authorization")[0]?.toString(),
     onCancel: (listener: () => void): void => void (call.cancelled ? listener() : call.once("cancelled", listener)),

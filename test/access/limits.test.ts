@@ -1,0 +1,72 @@
+import { Code } from "@connectrpc/connect";
+import { describe, expect, test } from "vitest";
+import { steer } from "../../src/client/index.ts";
+import { FakeClock } from "../support/fake-clock.ts";
+import { clientOf, LISTENERS, serve } from "../support/serve.ts";
+import { auth, firstOf, outcomeOf, secretOf } from "./tokens.ts";
+
+const PATIENTLY = { timeout: 30_000 };
+
+describe.each(LISTENERS)("%s", (listener) => {
+  test("past its streams a server refuses one more, until a client leaves", async () => {
+    const { client, service } = await serve({ limits: { streams: 2 } }, { listener });
+    const leave = new AbortController();
+    await client.notifications.watchPending({ runId: "r" }, { signal: leave.signal })[Symbol.asyncIterator]().next();
+    await client.runs.watchRuns({})[Symbol.asyncIterator]().next();
+    const another = () => firstOf(client.notifications.watchPending({ runId: "r" }));
+    await expect(another()).rejects.toMatchObject({
+      code: Code.ResourceExhausted,
+      rawMessage: expect.stringContaining("limits.streams"),
+    });
+    leave.abort();
+    await expect.poll(() => service.gate.held("streams"), PATIENTLY).toBe(1);
+    expect(await outcomeOf(another())).toBe("ok");
+  });
+
+  test("past its waiting drains it refuses one more, records nothing, and still takes plain ones", async () => {
+    const { client, service } = await serve({ limits: { waitingDrains: 1 } }, { listener });
+    const waiting = client.notifications.drain({ runId: "r", boundary: "t1", waitMs: 60_000 });
+    await expect.poll(() => service.gate.held("waitingDrains"), PATIENTLY).toBe(1);
+    expect(await outcomeOf(client.notifications.drain({ runId: "s", boundary: "t1", waitMs: 1 }))).toBe("OVERLOADED");
+    expect((await client.notifications.drain({ runId: "s", boundary: "t1" })).duplicate).toBe(false);
+    await client.send("r", steer("wake up"));
+    expect((await waiting).notifications).toHaveLength(1);
+    expect(service.gate.held("waitingDrains")).toBe(0);
+  });
+
+  test("while storage stalls, calls past the queued commands are refused at once", async () => {
+    let stall = Promise.resolve();
+    let resume = () => {};
+    const wrapJournal = (journal) => {
+      const commit = journal.commit.bind(journal);
+      return Object.assign(journal, { commit: (writes) => stall.then(() => commit(writes)) });
+    };
+    const { client, service } = await serve({ limits: { queuedCommands: 3 } }, { listener, wrapJournal });
+    await service.engine.paging.swept;
+    stall = new Promise((resolve) => (resume = resolve));
+    const queued = ["a", "b", "c"].map((text) => outcomeOf(client.send("r", steer(text))));
+    await expect.poll(() => service.engine.store.runs.queued, PATIENTLY).toBe(3);
+    expect(await outcomeOf(client.send("r", steer("d")))).toBe("OVERLOADED");
+    resume();
+    expect(await Promise.all(queued)).toEqual(["ok", "ok", "ok"]);
+    expect((await client.notifications.pending({ runId: "r" })).items).toHaveLength(3);
+  });
+
+  test("each token has a rate of its own, which comes back with time", async () => {
+    const clock = new FakeClock();
+    const config = {
+      limits: { requestsPerSecond: 2 },
+      auth: auth({ one: { roles: ["read"] }, other: { roles: ["read"] } }),
+    };
+    const server = await serve(config, { clock });
+    const ask = (name) => outcomeOf(clientOf(server, { listener, token: secretOf(name) }).runs.getRun({ runId: "r" }));
+    expect([await ask("one"), await ask("one"), await ask("one"), await ask("other")]).toEqual([
+      "ok",
+      "ok",
+      "OVERLOADED",
+      "ok",
+    ]);
+    clock.advance(500);
+    expect([await ask("one"), await ask("one")]).toEqual(["ok", "OVERLOADED"]);
+  });
+});

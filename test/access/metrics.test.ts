@@ -1,0 +1,57 @@
+import { expect, test } from "vitest";
+import { Status, steer } from "../../src/client/index.ts";
+import { TurnboxError } from "../../src/core/errors.ts";
+import { FakeClock } from "../support/fake-clock.ts";
+import { receiver } from "../support/receiver.ts";
+import { serve } from "../support/serve.ts";
+
+const scrape = async (url) => (await fetch(`${url}/metrics`)).text();
+
+test("the metrics count what happened, and name no run", async () => {
+  const clock = new FakeClock();
+  const config = {
+    queue: { capacity: 2 },
+    channels: { pager: (await receiver(500)).channel },
+    retry: { maxAttempts: 1 },
+  };
+  const { client, url } = await serve(config, { clock });
+  for (const text of ["a", "b", "c"]) await client.send("hidden-1", steer(text)).catch(() => {});
+  await client.notifications.admit({ runId: "hidden-1" }).catch(() => {});
+  for (const runId of ["hidden-2", "hidden-3"]) {
+    await client.runs.reportStatus({ runId, status: Status.FAILED });
+    await client.alerts.tick({ runId });
+  }
+  await client.runs.reportStatus({ runId: "hidden-3", status: Status.IDLE });
+  await client.alerts.tick({ runId: "hidden-3" });
+  await client.runs.reportStatus({ runId: "hidden-4", status: Status.FAILED });
+  clock.advance(7000);
+
+  const text = await scrape(url);
+  expect(text.split("\n")).toEqual(
+    expect.arrayContaining([
+      'turnbox_calls_total{method="Admit",outcome="ok"} 3',
+      'turnbox_calls_total{method="Admit",outcome="notification_invalid"} 1',
+      'turnbox_call_duration_seconds_count{method="Admit"} 3',
+      "turnbox_admissions_rejected_full_total 1",
+      'turnbox_pending{kind="steer"} 2',
+      'turnbox_pages{state="owed"} 1',
+      'turnbox_pages{state="dead"} 1',
+      'turnbox_channel_failing{channel="pager"} 1',
+      'turnbox_scheduler_lag_seconds{lane="tick"} 7',
+      expect.stringMatching(/^turnbox_commit_entries_sum [1-9]/),
+    ]),
+  );
+  expect(text).not.toMatch(/hidden|s3cret/);
+});
+
+test("while storage is down the server is alive, not ready, and can still be scraped", async () => {
+  const { url, journal } = await serve();
+  const statuses = () => Promise.all(["/healthz", "/readyz"].map(async (path) => (await fetch(url + path)).status));
+  expect(await statuses()).toEqual([200, 200]);
+  const down = () => Promise.reject(new TurnboxError("journal_unavailable", "it is down"));
+  Object.assign(journal, { heads: down, listRuns: down, load: down });
+  expect(await statuses()).toEqual([200, 503]);
+  const text = await scrape(url);
+  expect(text).toMatch(/^turnbox_in_flight/m);
+  expect(text).not.toMatch(/^turnbox_pending\{/m);
+});
