@@ -3,7 +3,7 @@ import { z } from "zod";
 import { headers, httpUrl, timeout } from "../../channels/settings.ts";
 
 const KINDS = ["feed", "page", "json"] as const;
-const PATH = /^([^.[\]*]+|\[\d+\])(\.[^.[\]*]+|\.?\[\d+\])*$/;
+const PATH = /^(?!\$[.[])([^.[\]*]+|\[\d+\])(\.[^.[\]*]+|\.?\[\d+\])*$/;
 const NOT_A_PATH = "must be keys and list positions joined by dots, such as components.0.status";
 
 const path = z.string(NOT_A_PATH).trim().max(256, { error: NOT_A_PATH, abort: true }).regex(PATH, NOT_A_PATH);

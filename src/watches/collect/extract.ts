@@ -1,0 +1,59 @@
+import type { Collected, Item } from "../item.ts";
+import type { SourceKind } from "./config.ts";
+import { decode } from "./decode.ts";
+import type { Fetched } from "./fetch-source.ts";
+import { Secrets } from "./secrets.ts";
+import { SourceError } from "./source-error.ts";
+
+const MAX_TITLE_CHARS = 500;
+
+export interface Job {
+  readonly kind: SourceKind;
+  /** As configured. */
+  readonly url: string;
+  readonly path: string | undefined;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly fetched: Fetched;
+}
+
+/** Turns a body into items. It can take any time and memory, so only a worker calls it. */
+export async function extract(job: Job): Promise<Collected> {
+  try {
+    const secrets = new Secrets(job.url, job.headers);
+    const items = (await read(job)).map(({ title, text, url, dateMs }) => ({
+      title: secrets.hideIn(tidy(title)).replaceAll("\n", " ").slice(0, MAX_TITLE_CHARS).toWellFormed(),
+      text: secrets.hideIn(tidy(text)).toWellFormed(),
+      url: secrets.linkTo(url, job.fetched.url) ?? (job.kind === "feed" ? "" : secrets.linkToSource()),
+      dateMs,
+    }));
+    return { items: items.filter(({ title, text }) => title || text) };
+  } catch (error) {
+    if (error instanceof SourceError) return { error: error.message };
+    if (error instanceof RangeError && /call stack/.test(error.message)) return { error: "is nested too deeply" };
+    throw error;
+  }
+}
+
+/** The items as the source wrote them: a link may be relative, or hold a secret. */
+async function read({ kind, path, fetched }: Job): Promise<Item[]> {
+  const { text, mediaType } = decode(fetched, kind);
+  if (!text.trim()) throw new SourceError("is empty");
+  switch (kind) {
+    case "feed":
+      return (await import("./read-feed.ts")).readFeed(text, fetched.url);
+    case "page":
+      return (await import("./read-page.ts")).readPage(text, mediaType);
+    case "json":
+      return (await import("./read-json.ts")).readJson(text, path);
+  }
+}
+
+/** Drops what takes no room on a screen, so that a phrase matches the text as a person reads it. */
+function tidy(text: string): string {
+  return text
+    .replace(/[^\P{Cc}\s]|[\u00ad\u200b\ufeff\u202a-\u202e\u2066-\u2069]/gu, "")
+    .split(/[\r\n]/)
+    .map((line) => line.replace(/\s+/g, " ").trim())
+    .filter(Boolean)
+    .join("\n");
+}
