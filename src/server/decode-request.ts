@@ -9,7 +9,6 @@ import {
   type Message,
   ScalarType,
 } from "@bufbuild/protobuf";
-import { configureTextEncoding, getTextEncoding } from "@bufbuild/protobuf/wire";
 import { invalid, TurnboxError } from "../core/errors.ts";
 import { isObject, type JsonObject, parseJson } from "../core/json.ts";
 
@@ -17,10 +16,6 @@ import { isObject, type JsonObject, parseJson } from "../core/json.ts";
 const QUOTABLE_KEY = /^[\w.-]{1,64}$/;
 
 const documentDecoder = new TextDecoder("utf-8", { fatal: true });
-const stringDecoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-
-// By default a string loses a leading U+FEFF, which would rewrite a message and make two ids one.
-configureTextEncoding({ ...getTextEncoding(), decodeUtf8: (bytes: Uint8Array): string => stringDecoder.decode(bytes) });
 
 export function decodeBinary(input: DescMessage, bytes: Uint8Array): Message {
   try {
