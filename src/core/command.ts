@@ -1,5 +1,6 @@
 import type { Draft, Entry, Identity } from "./entry.ts";
 import type { Policy } from "./policy.ts";
+import type { JournalRecord } from "./queue/queue.ts";
 import type { RunState } from "./run/state.ts";
 import type { WorkChange } from "./work.ts";
 
@@ -17,7 +18,7 @@ export interface MarkImport {
 }
 
 /** A draft gets the next seq and the time. Only an import yields whole entries, which keep their own. */
-export type Effect = Draft | Entry | WorkChange | Reschedule | MarkImport;
+export type Effect = (Draft & { readonly decoded?: JournalRecord }) | Entry | WorkChange | Reschedule | MarkImport;
 
 /** Yields its effects as data and returns a reply. A draft is folded into the state as soon as it is yielded. */
 export type Decision<Reply> = Generator<Effect, Reply, undefined>;
@@ -28,6 +29,8 @@ export interface Context {
   readonly nowMs: number;
   /** The entry under one of the identities that the command named, if there is one. */
   found(identity: Identity): Entry | undefined;
+  /** A run that is deleted and begun again has another. Undefined: the run had no entry. */
+  readonly runKey: number | undefined;
   /** When the run is next ticked, as stored. */
   readonly dueMs: number | undefined;
   /** Alerts that were due by this time came with an import, and page nobody. */

@@ -1,6 +1,7 @@
 import type { Page } from "../core/alerts/page.ts";
 import { type Entry, NO_SEQ } from "../core/entry.ts";
 import { TurnboxError } from "../core/errors.ts";
+import type { JournalRecord } from "../core/queue/queue.ts";
 import { evolve } from "../core/run/evolve.ts";
 import { decodeSnapshot, encodeSnapshot, initialState, type RunState } from "../core/run/state.ts";
 import type { Loaded } from "../journal/journal.ts";
@@ -53,10 +54,10 @@ export class Fold {
     return fold;
   }
 
-  evolve(entry: Entry): Page | undefined {
+  evolve(entry: Entry, decoded?: JournalRecord): Page | undefined {
     this.#bytesSinceSnapshot += entry.payloadJson.length + REPLAY_BYTES_PER_ENTRY;
     this.#longestNameUnits = Math.max(this.#longestNameUnits, entry.sourceId.length);
-    return evolve(this.state, entry, this.#detectors);
+    return evolve(this.state, entry, this.#detectors, decoded);
   }
 
   /** Taking one costs its size, so waiting for a multiple of that keeps the cost per entry constant. */

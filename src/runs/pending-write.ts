@@ -3,6 +3,7 @@ import { type Page, stateOf } from "../core/alerts/page.ts";
 import type { Command, Context, Effect } from "../core/command.ts";
 import { type Draft, type Entry, type Identity, identityKey } from "../core/entry.ts";
 import { TurnboxError } from "../core/errors.ts";
+import type { JournalRecord } from "../core/queue/queue.ts";
 import type { RunState } from "../core/run/state.ts";
 import { summarize } from "../core/run/summary.ts";
 import { TICK_LANE, type WorkChange } from "../core/work.ts";
@@ -17,6 +18,7 @@ export class PendingWrite implements Context {
   readonly state: RunState;
   readonly policy: StampedPolicy;
   readonly nowMs: number;
+  readonly runKey: number | undefined;
   dueMs: number | undefined;
   waivedThroughMs: number | undefined;
   /** How many effects there have been. A command that throws after one has left the fold half changed. */
@@ -36,6 +38,7 @@ export class PendingWrite implements Context {
     this.state = fold.state;
     this.policy = policy;
     this.nowMs = nowMs;
+    this.runKey = head?.key;
     this.dueMs = head?.dueMs;
     this.waivedThroughMs = head?.waivedThroughMs;
     this.#fold = fold;
@@ -84,7 +87,8 @@ export class PendingWrite implements Context {
 
   #apply(effect: Effect, metaJson: string): void {
     if (!("op" in effect)) {
-      this.#append("seq" in effect ? effect : this.#place(effect, metaJson));
+      if ("seq" in effect) this.#append(effect, undefined);
+      else this.#append(this.#place(effect, metaJson), effect.decoded);
     } else if (effect.op === "reschedule") {
       this.dueMs = effect.dueMs;
       this.#isRescheduled = true;
@@ -102,10 +106,10 @@ export class PendingWrite implements Context {
     return { sourceId, sourceSeq, eventType, payloadJson, seq: this.state.seq + 1, emittedAtMs: this.nowMs, metaJson };
   }
 
-  #append(entry: Entry): void {
+  #append(entry: Entry, decoded: JournalRecord | undefined): void {
     this.#entries.push(entry);
     if (entry.sourceSeq !== undefined) this.#found.set(identityKey(entry), entry);
-    const page = this.#fold.evolve(entry);
+    const page = this.#fold.evolve(entry, decoded);
     if (page) this.#pages.push(page);
     this.#isDueCurrent = false;
   }

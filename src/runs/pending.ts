@@ -33,8 +33,10 @@ interface Outline {
   readonly hasMore: boolean;
 }
 
+const HEAD = inspect(({ state, runKey }) => ({ headSeq: state.seq, runKey }));
+
 export async function readPending(store: Store, query: PendingQuery, afterSeq: number = NO_SEQ): Promise<PendingState> {
-  return withContent(store, query.runId, await currentOutline(store, query, afterSeq), undefined);
+  return withContent(store, query.runId, (await currentOutline(store, query, afterSeq)).outline, undefined);
 }
 
 /** Looks only when the reader asks for more, so a slow one gets the newest state and holds no backlog. */
@@ -44,12 +46,13 @@ export async function* watchPending(
   signal: AbortSignal,
 ): AsyncGenerator<PendingState> {
   const bell = store.changes.watch(query.runId, signal);
-  const wasDeleted = deletionCheck(store, query.runId);
+  let knownKey: number | undefined;
   let sent: PendingState | undefined;
   for (let quietUntilMs = 0, hasRung = false; ; hasRung = await bell.wait(quietFor(quietUntilMs, store))) {
     signal.throwIfAborted();
-    if (await wasDeleted()) sent = undefined;
-    const outline = await currentOutline(store, query, NO_SEQ);
+    const { outline, runKey } = await currentOutline(store, query, NO_SEQ);
+    if (wasDeleted(knownKey, runKey)) sent = undefined;
+    knownKey = runKey;
     if (sent && hasRung && isSameQueue(outline, sent) && quietFor(quietUntilMs, store) > 0) continue;
     sent = await withContent(store, query.runId, outline, sent);
     yield sent;
@@ -75,7 +78,7 @@ async function* replayUntilDeleted(
   bell: Bell,
   signal: AbortSignal,
 ): AsyncGenerator<PendingState> {
-  const wasDeleted = deletionCheck(store, query.runId);
+  let knownKey: number | undefined;
   const queue = emptyQueue();
   let readThroughSeq = NO_SEQ;
   let seq = NO_SEQ;
@@ -89,12 +92,10 @@ async function* replayUntilDeleted(
 
   for (; ; await bell.wait(quietFor(quietUntilMs, store))) {
     signal.throwIfAborted();
-    if (await wasDeleted()) return;
     // Asked first, so that entries of other types are passed over once and not again at every ring.
-    const headSeq = await store.runs.execute(
-      query.runId,
-      inspect(({ state }) => state.seq),
-    );
+    const { headSeq, runKey } = await store.runs.execute(query.runId, HEAD);
+    if (wasDeleted(knownKey, runKey)) return;
+    knownKey = runKey;
     for await (const entry of readEntries(store, query.runId, readThroughSeq, QUEUE_EVENT_TYPES)) {
       signal.throwIfAborted();
       const record = decodeRecord(entry);
@@ -108,14 +109,9 @@ async function* replayUntilDeleted(
   }
 }
 
-/** Tells whether the run was deleted since the look before. Its id may then name another run, whose seqs start anew. */
-function deletionCheck({ journal }: Store, runId: string): () => Promise<boolean> {
-  let key: number | undefined;
-  return async (): Promise<boolean> => {
-    const before = key;
-    key = (await journal.heads([runId]))[0]?.key;
-    return before !== undefined && before !== key;
-  };
+/** The run's id may since name another run, whose seqs start anew and whose ids mean other notifications. */
+function wasDeleted(keyBefore: number | undefined, keyNow: number | undefined): boolean {
+  return keyBefore !== undefined && keyBefore !== keyNow;
 }
 
 function quietFor(quietUntilMs: number, { clock }: Store): number {
@@ -123,10 +119,14 @@ function quietFor(quietUntilMs: number, { clock }: Store): number {
   return leftMs > KEEP_ALIVE_MS ? 0 : Math.max(leftMs, 0);
 }
 
-function currentOutline({ runs }: Store, query: PendingQuery, afterSeq: number): Promise<Outline> {
+function currentOutline(
+  { runs }: Store,
+  query: PendingQuery,
+  afterSeq: number,
+): Promise<{ outline: Outline; runKey: number | undefined }> {
   return runs.execute(
     query.runId,
-    inspect(({ state }) => outlineOf(state.queue, state.seq, query, afterSeq)),
+    inspect(({ state, runKey }) => ({ outline: outlineOf(state.queue, state.seq, query, afterSeq), runKey })),
   );
 }
 

@@ -31,9 +31,13 @@ export function admit(candidate: Candidate): Command<Receipt> {
   };
 }
 
-export function decideAdmission(queue: Queue, { notification, storedJson }: Candidate, limits: QueueLimits): Admission {
+export function decideAdmission(
+  queue: Queue,
+  { notification, storedBytes }: Candidate,
+  limits: QueueLimits,
+): Admission {
   const replaced = replacedBy(queue, notification);
-  const bytesAfter = queue.storedBytes - (replaced?.storedBytes ?? 0) + Buffer.byteLength(storedJson);
+  const bytesAfter = queue.storedBytes - (replaced?.storedBytes ?? 0) + storedBytes;
   if (bytesAfter > limits.maxPendingBytes) return "rejected-full";
   if (replaced) return "coalesced";
   const capacity = Number.isFinite(limits.capacity) ? limits.capacity : 0;

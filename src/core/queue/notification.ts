@@ -25,10 +25,11 @@ export interface Notification {
 export interface Candidate {
   readonly notification: Notification;
   readonly storedJson: string;
+  readonly storedBytes: number;
   readonly fingerprint: string;
 }
 
-const quote = JSON.stringify;
+const quote = (text: string): string => (text === "" ? '""' : JSON.stringify(text));
 
 export function deliveryOf(kind: Kind): "steer" | "queue" {
   return kind === "human-steer" ? "steer" : "queue";
@@ -64,28 +65,49 @@ export function toCandidate(notification: Notification): Candidate {
     const details = { path, notificationId: notification.id };
     throw new TurnboxError("notification_refused", 'has the reserved kind "outside_change"', details);
   }
-  const { id, kind, targetLineageId, coalescingKey, provenance } = notification;
-  const { sourceRunId, sourceLineageId, sourceTurn, sourceActor } = provenance;
-  const envelope = quote({
-    _tag: kind,
-    id,
-    targetLineageId,
-    delivery: deliveryOf(kind),
-    coalescingKey,
-    provenance: { sourceRunId, sourceLineageId, sourceTurn, sourceActor },
-  });
+  const quoted = quoteFields(notification);
+  const { tag, id, lineage, delivery, key, run, sourceLineage, turn, actor } = quoted;
+  const payloadJson = payload.text.trim();
+  const storedJson =
+    `{${tag},${id},${lineage},${delivery},${key}` +
+    `"provenance":{${run},${sourceLineage},${turn},${actor}},"payload":${payloadJson}}`;
   return {
-    notification,
-    storedJson: `${envelope.slice(0, -1)},"payload":${payload.text.trim()}}`,
-    fingerprint: fingerprintOf(notification, payload.canonical),
+    notification: payloadJson === notification.payloadJson ? notification : { ...notification, payloadJson },
+    storedJson,
+    storedBytes: Buffer.byteLength(storedJson),
+    fingerprint: hashSorted(quoted, payload.canonical),
   };
 }
 
-/** SHA-256 of the stored notification in canonical JSON, whose keys are written here in their sorted order. */
+/** SHA-256 of the stored notification in canonical JSON. */
 export function fingerprintOf(notification: Notification, canonicalPayload: string): string {
-  const { id, kind, targetLineageId, coalescingKey, provenance } = notification;
-  const { sourceActor, sourceLineageId, sourceRunId, sourceTurn } = provenance;
-  const before = quote({ _tag: kind, coalescingKey, delivery: deliveryOf(kind), id });
-  const after = quote({ provenance: { sourceActor, sourceLineageId, sourceRunId, sourceTurn }, targetLineageId });
-  return hash("sha256", `${before.slice(0, -1)},"payload":${canonicalPayload},${after.slice(1)}`);
+  return hashSorted(quoteFields(notification), canonicalPayload);
+}
+
+/** Each field as a member of a JSON object. The stored form and the canonical form differ only in their order. */
+type Members = Record<
+  "tag" | "id" | "lineage" | "delivery" | "key" | "run" | "sourceLineage" | "turn" | "actor",
+  string
+>;
+
+function quoteFields({ id, kind, targetLineageId, coalescingKey, provenance }: Notification): Members {
+  return {
+    tag: `"_tag":"${kind}"`,
+    id: `"id":${quote(id)}`,
+    lineage: `"targetLineageId":${quote(targetLineageId)}`,
+    delivery: `"delivery":"${deliveryOf(kind)}"`,
+    key: coalescingKey === undefined ? "" : `"coalescingKey":${quote(coalescingKey)},`,
+    run: `"sourceRunId":${quote(provenance.sourceRunId)}`,
+    sourceLineage: `"sourceLineageId":${quote(provenance.sourceLineageId)}`,
+    turn: `"sourceTurn":${provenance.sourceTurn}`,
+    actor: `"sourceActor":${quote(provenance.sourceActor)}`,
+  };
+}
+
+function hashSorted(
+  { tag, id, lineage, delivery, key, run, sourceLineage, turn, actor }: Members,
+  payload: string,
+): string {
+  const provenance = `"provenance":{${actor},${sourceLineage},${run},${turn}}`;
+  return hash("sha256", `{${tag},${key}${delivery},${id},"payload":${payload},${provenance},${lineage}}`);
 }

@@ -62,10 +62,13 @@ export function olderDrainIdentity(boundary: string): Identity {
   return { sourceId: DRAIN_SOURCE + boundary, sourceSeq: 0 };
 }
 
-export function admittedRecord({ notification, storedJson, fingerprint }: Candidate, decision: Admission): Draft {
+/** It comes with what it decodes to, which saves the hottest path from parsing what it has just written. */
+export function admittedRecord(candidate: Candidate, decision: Admission): Draft & { readonly decoded: Admitted } {
+  const { notification, storedJson, storedBytes, fingerprint } = candidate;
   const { sourceId, sourceSeq } = admissionIdentity(notification.id);
   const payloadJson = `{"notification":${storedJson},"decision":"${decision}","fingerprint":"${fingerprint}"}`;
-  return { sourceId, sourceSeq, eventType: ADMITTED, payloadJson };
+  const decoded = { type: ADMITTED, notification, decision, fingerprint, storedBytes, outsideChange: false } as const;
+  return { sourceId, sourceSeq, eventType: ADMITTED, payloadJson, decoded };
 }
 
 export function promotedRecord(targetLineageId: string, boundary: string, ids: readonly string[]): Draft {

@@ -27,7 +27,12 @@ export function hasEnded(status: unknown): boolean {
 }
 
 /** Folds one entry into the state, in place. It never throws. Returns the page that the entry changed, if any. */
-export function evolve(state: RunState, entry: Entry, detectors: Detectors): Page | undefined {
+export function evolve(
+  state: RunState,
+  entry: Entry,
+  detectors: Detectors,
+  record: JournalRecord | undefined = decodeRecord(entry),
+): Page | undefined {
   const atMs = entry.emittedAtMs;
   state.seq = entry.seq;
   state.updatedAtMs = atMs;
@@ -35,7 +40,6 @@ export function evolve(state: RunState, entry: Entry, detectors: Detectors): Pag
   // A detector with no event types must not trip over a key of ours, such as a withdrawal's `reason`.
   const isOurs = isServiceRun(state.runId) || entry.sourceId.startsWith("/turnbox/");
   if (!isOurs) evolveFromPayload(state, entry, detectors);
-  const record = decodeRecord(entry);
   if (record?.type === PROMOTED) state.lastDrainMs = atMs;
   if (record?.type === PROMOTED || !isReservedSource(entry.sourceId)) noteSignOfLife(state, atMs, detectors);
   if (!record) return undefined;
