@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import type { Collected, Item } from "../item.ts";
 import type { SourceKind } from "./config.ts";
 import { decode } from "./decode.ts";
@@ -50,7 +51,7 @@ async function read({ kind, path, fetched }: Job): Promise<Item[]> {
 
 /** Drops what takes no room on a screen, so that a phrase matches the text as a person reads it. */
 function tidy(text: string): string {
-  return text
+  return stripVTControlCharacters(text)
     .replace(/[^\P{Cc}\s]|[\u00ad\u200b\ufeff\u202a-\u202e\u2066-\u2069]/gu, "")
     .split(/[\r\n]/)
     .map((line) => line.replace(/\s+/g, " ").trim())

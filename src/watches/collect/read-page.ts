@@ -35,11 +35,20 @@ function findArticle(document: DomNode): Item | undefined {
   const elements = document.querySelectorAll("*");
   if (elements.length > MAX_ARTICLE_ELEMENTS || elements.some(isTooDeep)) return undefined;
   if (!document.querySelector("html > body") || !isProbablyReaderable(document)) return undefined;
-  // Readability takes apart the document that it is given.
-  const article = new Readability(visibleDocument(document.toString())).parse();
+  const article = askReadability(document);
   const text = textOfHtml(article?.content ?? "");
   if (!article || !text.trim()) return undefined;
   return { title: article.title ?? "", text, url: "", dateMs: readDate(article.publishedTime) };
+}
+
+function askReadability(document: DomNode): ReturnType<Readability["parse"]> {
+  try {
+    // A copy, because Readability takes apart the document that it is given.
+    return new Readability(visibleDocument(document.toString())).parse();
+  } catch {
+    // The visible text is still good.
+    return null;
+  }
 }
 
 function isTooDeep(element: DomNode): boolean {
