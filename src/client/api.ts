@@ -5,3 +5,4 @@ export * from "../../gen/ts/turnbox/v1/journal_service_pb.ts";
 export * from "../../gen/ts/turnbox/v1/notification_service_pb.ts";
 export * from "../../gen/ts/turnbox/v1/records_pb.ts";
 export * from "../../gen/ts/turnbox/v1/run_service_pb.ts";
+export * from "../../gen/ts/turnbox/v1/watch_service_pb.ts";

@@ -25,6 +25,7 @@ export class Turnbox {
   readonly journal: Client<typeof api.JournalService>;
   readonly runs: Client<typeof api.RunService>;
   readonly alerts: Client<typeof api.AlertService>;
+  readonly watches: Client<typeof api.WatchService>;
 
   /** Give the transport `interceptors(…)`, or use `connect`. */
   constructor(transport: Transport) {
@@ -32,6 +33,7 @@ export class Turnbox {
     this.journal = createClient(api.JournalService, transport);
     this.runs = createClient(api.RunService, transport);
     this.alerts = createClient(api.AlertService, transport);
+    this.watches = createClient(api.WatchService, transport);
   }
 
   /** Resolves only when the notification is durable; a full queue throws `QueueFullError`. It makes an id if need be. */
