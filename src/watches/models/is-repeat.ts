@@ -1,28 +1,24 @@
-// An embedding tells the topic, and hardly the particulars: "version 9 is out" lies closer to "version 10 is out" than
-// to most of its own rewordings. So the particulars are compared apart. Each rule can only keep two findings distinct.
+// An embedding tells the topic, and hardly the particulars. In bench/similarity, findings that differ in one word
+// (9 and 10, eastern and western, an added "over") lie as close as rewordings do, so no threshold parts them. Hence the
+// words are compared too. Each rule here can only keep two findings distinct.
 import type { Embedding } from "../judge.ts";
 import { isSimilar } from "./similarity.ts";
 
 const SAME_EVENT_MS = 3_600_000;
 const DAY_CHARS = "2030-01-01".length;
 
-const WORD = /[\p{L}\p{N}]+/gu;
+const WORD = /[\p{L}\p{M}\p{N}]+|\p{S}/gu;
 const NUMBER = /\p{N}+(?:[.,:]\p{N}+)*/gu;
-/** A word with a capital that does not merely open a sentence, or one with a digit, `_` or `/`, such as eu-west-1. */
-const NAME = /(?<=[^.!?:\s]\s*|\p{L})\p{Lu}[\p{L}\p{N}]*|(?<!\S)\S*[\d_/]\S*/gu;
 
-/** English words that turn a finding into another. Two findings must use the same groups. */
-const TURNS = [
-  /\b(no|not|never|cannot|without)\b|n['’]t\b/,
-  /\b(resolved|restored|recovered|fixed|mitigated|ended|operational|resumed|back (up|online|to normal))\b/,
-  /\b(again|another|recurr\w+|second|third)\b/,
-  /\b(will|scheduled|planned|plans|upcoming)\b/,
-  /\b(cancell?ed|postponed|delayed|withdrawn|yanked|reverted|rolled back)\b/,
-  /\b(fail\w*|down|outages?|unavailable|offline|unreachable)\b/,
-  /\b(rais\w+|rose|increas\w+|higher|above|more)\b/,
-  /\b(cuts?|lower\w*|fell|drop\w*|decreas\w+|reduc\w+|below|less)\b/,
-  /\b(alpha|beta|preview|candidate)\b/,
-];
+// These know English alone, so in another language more repeats get through.
+const FILLER = new Set(
+  `a an the this that its their s of on in at by for with to from and as which it is are was were be been has have had
+  now currently say says said report reports reported according`.split(/\s+/),
+);
+/** Not "ed": to be recovering is not to have recovered. */
+const ENDING = /(?<=...)(ures?|ing|es|[es])$/;
+/** "From A to B" has the same words as "from B to A". */
+const ROLES = ["from", "to", "by"];
 
 export interface Comparable {
   readonly summary: string;
@@ -35,7 +31,7 @@ export interface Comparable {
 /** Whether one finding only rewords the other. In doubt it does not: a repeat costs a page, a false one an alert. */
 export function isRepeat(a: Comparable, b: Comparable, threshold?: number): boolean {
   if (!a.embedding || !b.embedding || !isSimilar(a.embedding, b.embedding, threshold)) return false;
-  return datesAgree(a.date, b.date) && particularsAgree(a.summary.normalize("NFKC"), b.summary.normalize("NFKC"));
+  return datesAgree(a.date, b.date) && numbersAgree(a.summary, b.summary) && wordsAgree(a.summary, b.summary);
 }
 
 function datesAgree(a: string, b: string): boolean {
@@ -44,20 +40,28 @@ function datesAgree(a: string, b: string): boolean {
   return Math.abs(Date.parse(a) - Date.parse(b)) <= SAME_EVENT_MS;
 }
 
-function particularsAgree(a: string, b: string): boolean {
-  return (
-    String(a.match(NUMBER)) === String(b.match(NUMBER)) &&
-    hasNamesOf(a, b) &&
-    hasNamesOf(b, a) &&
-    TURNS.every((turn) => turn.test(a.toLowerCase()) === turn.test(b.toLowerCase()))
-  );
+function numbersAgree(a: string, b: string): boolean {
+  return a.match(NUMBER)?.join(" ") === b.match(NUMBER)?.join(" ");
 }
 
-function hasNamesOf(text: string, other: string): boolean {
-  const known = new Set(words(text));
-  return (other.match(NAME) ?? []).flatMap(words).every((word) => known.has(word));
+function wordsAgree(a: string, b: string): boolean {
+  const [one, other] = [words(a), words(b)];
+  const sharedRoles = ROLES.filter((role) => one.includes(role) && other.includes(role));
+  return gist(one) === gist(other) && sharedRoles.every((role) => stemAfter(role, one) === stemAfter(role, other));
 }
 
 function words(text: string): string[] {
-  return text.toLowerCase().match(WORD) ?? [];
+  return text.normalize("NFKC").toLowerCase().match(WORD) ?? [];
+}
+
+function stems(all: readonly string[]): string[] {
+  return all.filter((word) => !FILLER.has(word)).map((word) => word.replace(ENDING, ""));
+}
+
+function gist(all: readonly string[]): string {
+  return [...new Set(stems(all))].sort().join(" ");
+}
+
+function stemAfter(role: string, all: readonly string[]): string | undefined {
+  return stems(all.slice(all.indexOf(role)))[0];
 }

@@ -10,12 +10,14 @@ const MAX_REST_MS = 24 * 3_600_000;
 
 /** Gemini answers a bad key with 400. */
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|pass a valid API key/i;
-/** OpenAI answers an empty account with 429. */
-const NO_CREDIT = /"(insufficient_quota|credit_balance_exhausted)"/;
+/** OpenAI answers an empty account with 429, and Anthropic with 400. */
+const NO_CREDIT = /"(insufficient_quota|credit_balance_exhausted)"|credit balance is too low/;
 /** A 403 from moderation, or a firewall's page, is about the text. Fetched text must not be able to retire a key. */
 const TEXT_BLOCKED = /moderat|flagged|guardrail|blocked|content.?(filter|policy|safety)|^\s*</i;
 /** Of google.rpc.RetryInfo. Gemini's error may be wrapped in a list. */
 const RETRY_DELAY = /"retryDelay"\s*:\s*"([\d.]+s)"/;
+/** OpenRouter repeats this header in its error. */
+const RESET_AT_MS = /"X-RateLimit-Reset"\s*:\s*"(\d+)"/;
 
 export interface KeyTrouble {
   readonly cause: "was refused" | "is rate-limited" | "is out of credit";
@@ -35,7 +37,7 @@ export function keyTrouble(
     const restMs = Math.min(askedWaitMs(headers, body, nowMs) ?? defaultMs, MAX_REST_MS);
     return { cause, status, untilMs: nowMs + Math.ceil(restMs) };
   };
-  if (status === 402 || (status === 429 && NO_CREDIT.test(body))) return rest("is out of credit", NO_CREDIT_REST_MS);
+  if (status === 402 || (status < 500 && NO_CREDIT.test(body))) return rest("is out of credit", NO_CREDIT_REST_MS);
   if (status === 429) return rest("is rate-limited", DEFAULT_REST_MS);
   const isRefused =
     status === 401 || (status === 403 && !TEXT_BLOCKED.test(body)) || (status === 400 && BAD_KEY.test(body));
@@ -50,7 +52,7 @@ function askedWaitMs(headers: IncomingHttpHeaders, body: string, nowMs: number):
     Date.parse(headers["retry-after"] ?? "") - nowMs,
     spanMs(RETRY_DELAY.exec(body)?.[1]),
     resetMs(headers),
-    Number(headers["x-ratelimit-reset"]) - nowMs,
+    Number(headers["x-ratelimit-reset"] ?? RESET_AT_MS.exec(body)?.[1]) - nowMs,
   ].find((waitMs) => waitMs > 0);
 }
 

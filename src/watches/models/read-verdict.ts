@@ -13,7 +13,8 @@ const MAX_SEARCHED_CHARS = 32_000;
 
 const THINKING = /^.*<\/(think|thinking|thought|reasoning)>/is;
 const UNFINISHED_THINKING = /^\s*<(think|thinking|thought|reasoning)>/i;
-const FLAT_OBJECT = /\{\s*(?=")(?:[^{}"]|"(?:[^"\\]|\\.)*")*\}/g;
+/** A backslash outside a string ends an attempt, which keeps the search linear. */
+const FLAT_OBJECT = /\{(?:[^{}"\\]|"(?:[^"\\]|\\.)*")*\}/g;
 
 const NO_CONFIDENCE = '"confidence" is not a number from 0 to 1';
 const decision = z.looseObject({ match: z.boolean() });

@@ -1,5 +1,6 @@
 import type { Embedding } from "../judge.ts";
 
+/** From bench/similarity with all-MiniLM-L6-v2. It is safe only beside the other rules of `isRepeat`. */
 export const SIMILARITY_THRESHOLD = 0.9;
 
 export function isSimilar(a: Embedding, b: Embedding, threshold: number = SIMILARITY_THRESHOLD): boolean {
