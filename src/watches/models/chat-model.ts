@@ -30,13 +30,14 @@ export class ChatModel {
   }
 
   async ask(question: Question, signal: AbortSignal): Promise<Opinion | Failure> {
-    const messages = prompt(question, this.#clock.nowMs());
+    const askedAtMs = this.#clock.nowMs();
+    const messages = prompt(question, askedAtMs);
     for (let tries = 1; ; tries++) {
       const answer = await this.#endpoint.inTime(signal, (limit) => this.#complete(messages, limit));
       if ("reason" in answer) return answer;
       const reply = completion.safeParse(answer.json).data?.choices[0].message.content;
       if (reply === undefined) return { reason: "sent something other than a chat completion" };
-      const verdict = readVerdict(reply, question.items);
+      const verdict = readVerdict(reply, question.items, askedAtMs);
       if ("found" in verdict) return verdict;
       if (tries === MAX_TRIES) return { reason: `gave no valid verdict in ${MAX_TRIES} tries: ${verdict.problem}` };
       messages.push(

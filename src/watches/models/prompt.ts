@@ -34,7 +34,7 @@ export const RESPONSE_FORMAT = {
 };
 
 export function prompt({ question, items, alreadyTold }: Question, nowMs: number): Message[] {
-  const shown = newest(items.map((item, index) => ({ ...item, number: index + 1, whole: wholeText(item) })));
+  const shown = choose(items.map((item, index) => ({ ...item, number: index + 1, whole: wholeText(item) })));
   const shareChars = fairShare(shown.map(({ whole }) => whole.length));
   const blocks = [
     ...alreadyTold.slice(0, MAX_TOLD).map((told) => ({ label: "already reported", text: cut(told, MAX_TOLD_CHARS) })),
@@ -79,11 +79,13 @@ Reply with one JSON object and nothing else. Its fields:
 "confidence": a number from 0 to 1.`;
 }
 
-/** In their own order. An item with no date is a page as it is now, so it counts as newest. */
-function newest<T extends Item>(items: readonly T[]): T[] {
-  const rank = ({ dateMs }: Item): number => dateMs ?? Number.MAX_SAFE_INTEGER;
-  const kept = new Set(items.toSorted((one, other) => rank(other) - rank(one)).slice(0, MAX_ITEMS));
-  return items.filter((item) => kept.has(item));
+/** Takes the newest dated items and the first undated ones by turns, so that neither kind crowds out the other. */
+function choose<T extends Item>(items: readonly T[]): T[] {
+  const dated = items.filter(({ dateMs }) => dateMs !== undefined).sort((a, b) => Number(b.dateMs) - Number(a.dateMs));
+  const undated = items.filter(({ dateMs }) => dateMs === undefined);
+  const byTurns = Array.from({ length: MAX_ITEMS }, (_, turn) => [dated[turn], undated[turn]]).flat();
+  const chosen = new Set(byTurns.filter(Boolean).slice(0, MAX_ITEMS));
+  return items.filter((item) => chosen.has(item));
 }
 
 /** The most that one item may take. Short items stay whole, and the long ones share the rest equally. */

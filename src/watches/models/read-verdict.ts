@@ -31,7 +31,11 @@ const evidence = z.object({
 export type Opinion = { readonly found: Omit<Verdict, "tier"> | undefined };
 
 /** The problem is in fixed words, for the model and for people. */
-export function readVerdict(reply: string, items: readonly Item[]): Opinion | { readonly problem: string } {
+export function readVerdict(
+  reply: string,
+  items: readonly Item[],
+  askedAtMs: number,
+): Opinion | { readonly problem: string } {
   const said = findDecision(reply);
   if (!said) return { problem: 'it is not a JSON object in which "match" is true or false' };
   if (!said.match) return { found: undefined };
@@ -48,7 +52,8 @@ export function readVerdict(reply: string, items: readonly Item[]): Opinion | { 
       summary: cut(data.summary, MAX_SUMMARY_CHARS),
       quote: cut(data.quote, MAX_QUOTE_CHARS),
       url: holder.url,
-      date: data.date || isoDate(holder.dateMs),
+      // A small model copies the present time from the prompt.
+      date: data.date === "" || data.date === isoDate(askedAtMs) ? isoDate(holder.dateMs) : data.date,
       confidence: data.confidence,
     },
   };

@@ -43,8 +43,8 @@ describe("a reply", () => {
     expect(verdict.quote).toHaveLength(1000);
   });
 
-  test("with a date that is none gets the item's", async () => {
-    const { verdict } = await judge(yes(QUOTE, { date: "2030-02-31" }), [item(QUOTE, { dateMs: 0 })]);
+  test.each(["2030-02-31", "2030-01-01T00:00:00.000Z"])("with a false date, %s, gets the item's", async (date) => {
+    const { verdict } = await judge(yes(QUOTE, { date }), [item(QUOTE, { dateMs: 0 })]);
     expect(verdict.date).toBe("1970-01-01T00:00:00.000Z");
   });
 });
@@ -105,5 +105,10 @@ describe("fetched text", () => {
     const { shown } = await judge(NO, [...entries, item("a page")]);
     expect(shown.match(/ item \d+/g)).toHaveLength(MAX_ITEMS);
     expect(["entry 200.", "entry 201.", "a page"].map((text) => shown.includes(text))).toEqual([false, true, true]);
+  });
+
+  test("of a long list without dates leaves room for a feed", async () => {
+    const rows = Array.from({ length: 300 }, () => item("a row"));
+    expect((await judge(NO, [...rows, item(QUOTE, { dateMs: 0 })])).shown).toContain(QUOTE);
   });
 });
