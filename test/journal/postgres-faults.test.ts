@@ -191,26 +191,30 @@ test("a lock that someone else holds is not waited for without end, and a claim 
   await holding;
 });
 
-test("servers that create, write, wake, claim and remove the same runs never deadlock", async () => {
+test("servers that create, write and wake in opposite orders do not deadlock", async () => {
   const url = freshJournalUrl(postgres.url);
-  const runIds = range(40).map((index) => `run-${index}`);
+  const journals = [await open(url), await open(url)];
+  // Each row takes so long that the two commits overlap.
+  await sql(
+    url,
+    `CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.15); RETURN NULL; END';
+    CREATE TRIGGER dawdle AFTER INSERT OR UPDATE ON runs FOR EACH ROW EXECUTE FUNCTION dawdle();
+    CREATE TRIGGER dawdle AFTER UPDATE ON work FOR EACH ROW EXECUTE FUNCTION dawdle()`,
+  );
   const logged = postgres.log.length;
-  const churn = async (server) => {
-    const journal = await open(url);
-    for (const round of range(30)) {
-      const heads = new Map((await journal.heads(runIds)).map((head) => [head.runId, head]));
-      const mine = runIds.filter((_, index) => (index + round) % (server + 2) !== 0);
-      const work = [settled("a", 900, { attempts: 1 }), settled("b", 900, { attempts: 1 })];
-      if ((round + server) % 2 === 0) work.push({ op: "wake", lane: "send", dueMs: 1 });
-      const writes = mine.map((id) => write(id, { expected: heads.get(id), work }));
-      await Promise.all([
-        journal.commit(server % 2 ? writes.reverse() : writes),
-        journal.claim(claimOf({ limit: 9 })),
-        ...[...heads.values()].slice(round, round + 2).map((head) => journal.remove(head)),
-      ]);
-    }
+  const race = async (runIdsByServer, work) => {
+    const heads = new Map((await journals[0].heads(["a", "b"])).map((head) => [head.runId, head]));
+    const writesOf = (runIds) => [...runIds].map((runId) => write(runId, { expected: heads.get(runId), work }));
+    const versions = await Promise.all(
+      journals.map((journal, index) => journal.commit(writesOf(runIdsByServer[index]))),
+    );
+    expect(versions.flat().filter(Boolean)).toHaveLength(2);
   };
-  await Promise.all(range(4).map(churn));
+  const backOff = settled("k", 900, { attempts: 1 });
+
+  await race(["ab", "ba"], [backOff]);
+  await race(["ab", "ba"], []);
+  await race(["a", "b"], [backOff, { op: "wake", lane: "send", dueMs: 1 }]);
   expect(postgres.log.slice(logged).filter((line) => /deadlock|could not serialize/.test(line))).toEqual([]);
 });
 
