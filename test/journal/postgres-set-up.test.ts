@@ -96,6 +96,7 @@ test.each([
 
 test("the command line says why it cannot open the journal, and no more", async () => {
   const url = changed(ADMIN, { password: "hunter2" });
-  const stderr = `turnbox: cannot open ${url.replace(":hunter2", "")}: password authentication failed for user "turnbox"\n`;
+  const cause = 'password authentication failed for user "turnbox"';
+  const stderr = `turnbox: cannot open ${url.replace(":hunter2", "")}: ${cause}\n`;
   expect(await runCli(["serve"], { env: { TURNBOX_DB: url } })).toMatchObject({ code: 1, stdout: "", stderr });
 });

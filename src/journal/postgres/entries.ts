@@ -14,7 +14,9 @@ type LoadRow = [...EntryRow, kind: "snapshot" | "tail" | "found" | null, place: 
 const LOAD_BYTES = 64 * 1024 * 1024;
 
 const COLUMNS = "seq, source_id, source_seq, emitted_at_ms, event_type, meta_json, payload_json";
-const SIZED = `SELECT ${COLUMNS}, ${entryBytes({ sourceId: "", eventType: "", metaJson: "", payloadJson: "" } as Entry)}
+const EMPTY_ENTRY_BYTES = entryBytes(toEntry([0, "", null, 0, "", "", ""]));
+/** The entries of `runs`, each with its `entryBytes`. */
+const SIZED = `SELECT ${COLUMNS}, ${EMPTY_ENTRY_BYTES}
   + octet_length(source_id) + octet_length(event_type) + octet_length(meta_json) + octet_length(payload_json) AS bytes
   FROM turnbox.entries WHERE run = runs.key`;
 
@@ -34,7 +36,8 @@ const LOAD = `
   LEFT JOIN LATERAL (SELECT seq, state_json FROM turnbox.snapshots
     WHERE runs.key IS DISTINCT FROM folded_key AND run = runs.key AND shape = request.shape LIMIT 1) snapshot ON true
   CROSS JOIN LATERAL (
-    SELECT CASE WHEN runs.key = folded_key THEN folded_seq ELSE coalesce(snapshot.seq, ${NO_SEQ}) END AS after_seq) start
+    SELECT CASE WHEN runs.key = folded_key THEN folded_seq ELSE coalesce(snapshot.seq, ${NO_SEQ}) END AS after_seq
+  ) start
   LEFT JOIN LATERAL (
     SELECT ${COLUMNS}, 'tail' FROM ${onePage(TAIL, "seq", "$8")} WHERE start.after_seq < runs.seq
     UNION ALL SELECT ${COLUMNS}, 'found' FROM ${withHashes("($7::bigint[])[first_hash:last_hash]")}

@@ -15,7 +15,7 @@ export async function listPages(db: Database, query: PageQuery): Promise<PageRow
   const select = (more: readonly string[]): string => `(
     SELECT alert_id, raised_at_ms, state, page_json, octet_length(page_json) AS bytes FROM turnbox.pages
     WHERE ${[...conditions, ...more].join(" AND ") || "true"} ORDER BY ${NEWEST_FIRST} LIMIT $1)`;
-  // State by state, because the index has each in order. The states are constants, so that the planner knows a rare one.
+  // State by state, because the index has each in order. As constants, so that the planner knows a rare one.
   const selects = query.states
     ? PAGE_STATES.filter((state) => query.states?.includes(state)).map((state) => select([`state = '${state}'`]))
     : [select([])];

@@ -66,7 +66,8 @@ export const PROCEDURES = `
     page_writes integer[], raisings_ms bigint[], page_states text[], alert_ids text[], page_jsons text[],
     work_writes integer[], ops text[], lanes text[], work_keys text[], priorities integer[], work_dues_ms bigint[],
     attempt_counts integer[], leases text[],
-    reindex_writes integer[], reindex_seqs bigint[], reindex_hashes bigint[], unlist_writes integer[], unlist_ids text[])
+    reindex_writes integer[], reindex_seqs bigint[], reindex_hashes bigint[],
+    unlist_writes integer[], unlist_ids text[])
   LANGUAGE plpgsql AS $$
   DECLARE
     n integer;
