@@ -12,6 +12,7 @@ import { listPages, type PageFilter } from "../paging/find-pages.ts";
 import { acknowledgePages, redeliverPages, releasePages } from "../paging/operate.ts";
 import { type Paging, readSilences } from "../paging/paging.ts";
 import { tickNow } from "../paging/tick-now.ts";
+import { TELL } from "../watches/tell.ts";
 import { runDue } from "../work/run-due.ts";
 import { type Caller, checkRun, narrowPrefix, sees } from "./access.ts";
 import type { Handlers } from "./handlers.ts";
@@ -108,10 +109,12 @@ export function alertHandlers(current: () => Alerting): Handlers<typeof AlertSer
       return { expired: ended !== undefined };
     },
 
-    listChannels() {
+    listChannels(_, { caller }) {
       const { runs, channels } = current();
+      // Such a channel's name holds the id of a run.
+      const visible = [...channels].filter(([, { type }]) => type !== TELL || caller.runPrefix === "");
       const look = inspect(({ state, nowMs }) => ({
-        channels: [...channels].map(([name, { type }]) => {
+        channels: visible.map(([name, { type }]) => {
           const failure = state.failingChannels.get(name);
           return {
             name,

@@ -2,7 +2,9 @@ import { AlertService } from "../../gen/ts/turnbox/v1/alert_service_pb.ts";
 import { JournalService } from "../../gen/ts/turnbox/v1/journal_service_pb.ts";
 import { NotificationService } from "../../gen/ts/turnbox/v1/notification_service_pb.ts";
 import { RunService } from "../../gen/ts/turnbox/v1/run_service_pb.ts";
+import { WatchService } from "../../gen/ts/turnbox/v1/watch_service_pb.ts";
 import type { Store } from "../runs/store.ts";
+import type { Watching } from "../watches/watching.ts";
 import type { AccessRule, Role } from "./access.ts";
 import { type Alerting, alertHandlers } from "./alert-handlers.ts";
 import { type Rpc, rpcsOf } from "./handlers.ts";
@@ -10,13 +12,14 @@ import { journalHandlers } from "./journal-handlers.ts";
 import type { Metrics } from "./metrics.ts";
 import { notificationHandlers } from "./notification-handlers.ts";
 import { runHandlers } from "./run-handlers.ts";
+import { watchHandlers } from "./watch-handlers.ts";
 
 const run = (...roles: Role[]): AccessRule => ({ roles, scope: "run" });
 const narrowed = (...roles: Role[]): AccessRule => ({ roles, scope: "narrowed" });
 const fleet = (...roles: Role[]): AccessRule => ({ roles, scope: "fleet" });
 
 /** Every RPC, and who besides `admin` may call it. `alerting` gives the one for the config in force. */
-export function allRpcs(store: Store, metrics: Metrics, alerting: () => Alerting): Rpc[] {
+export function allRpcs(store: Store, metrics: Metrics, alerting: () => Alerting & Watching): Rpc[] {
   return [
     ...rpcsOf(
       NotificationService,
@@ -60,5 +63,6 @@ export function allRpcs(store: Store, metrics: Metrics, alerting: () => Alerting
       },
       alertHandlers(alerting),
     ),
+    ...rpcsOf(WatchService, { listWatches: fleet("read"), runWatch: fleet("tick") }, watchHandlers(alerting)),
   ];
 }

@@ -13,7 +13,7 @@ const HELP_ORDER = [
   ["demo"],
   ["runs", "status", "log", "pending"],
   ["steer", "followup", "event", "withdraw", "fate"],
-  ["alerts", "ack", "silence", "redeliver", "tick"],
+  ["alerts", "ack", "silence", "redeliver", "tick", "watches"],
   ["init", "hook", "drain", "close"],
   ["serve", "check", "channels", "token"],
 ].flat();

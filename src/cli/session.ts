@@ -13,8 +13,8 @@ import { endOnClosedPipe, print } from "./terminal.ts";
 /** Enough for a dropped connection. A person who is waiting would rather hear that the server is down. */
 const RETRY_FOR_MS = 500;
 const TIMEOUT_MS = 15_000;
-/** These wait for channels, or walk the whole fleet. */
-const SLOW_CALLS = ["Tick", "TickDue", "Redeliver", "Acknowledge", "AdmitBatch", "ExpireSilence"];
+/** These wait for channels or sources, or walk the whole fleet. */
+const SLOW_CALLS = ["Tick", "TickDue", "Redeliver", "Acknowledge", "AdmitBatch", "ExpireSilence", "RunWatch"];
 const SLOW_TIMEOUT_MS = 300_000;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 /** The Date header has whole seconds, so a smaller difference says nothing. */

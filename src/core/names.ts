@@ -5,6 +5,7 @@ export const MAX_NAME_UNITS = 1024;
 export const SERVICE_RUN_PREFIX = "turnbox/";
 export const HEALTH_RUN = "turnbox/health";
 export const SILENCES_RUN = "turnbox/silences";
+export const WATCH_RUN_PREFIX = "turnbox/watch/";
 
 function problemWith(name: string): string | undefined {
   if (name.length > MAX_NAME_UNITS) return "must be at most 1,024 UTF-16 units long";
@@ -30,6 +31,14 @@ export function isId(value: unknown): value is string {
 
 export function isServiceRun(runId: string): boolean {
   return runId.startsWith(SERVICE_RUN_PREFIX);
+}
+
+export function watchRun(name: string): string {
+  return WATCH_RUN_PREFIX + name;
+}
+
+export function watchOf(runId: string): string {
+  return runId.slice(WATCH_RUN_PREFIX.length);
 }
 
 /** Checks the id of a run that a caller is about to write. */

@@ -14,6 +14,14 @@ const aboutAlert = z.object({ alertId });
 const removal = z.object({ ids: z.array(z.string()), reason: z.string() });
 const trouble = z.object({ condition: id, subject: id });
 
+const evidence = z.object({
+  quote: z.string(),
+  url: z.string(),
+  date: z.string(),
+  confidence: z.number(),
+  tier: z.enum(["strong", "weak"]),
+});
+
 const alert = z.object({
   runId: id,
   condition: id,
@@ -26,6 +34,7 @@ const alert = z.object({
   owner: z.string().optional(),
   runbook: z.string().optional(),
   summary: z.string().optional(),
+  evidence: evidence.optional(),
 });
 
 const silence = z.object({
@@ -51,6 +60,51 @@ const channelFailure = z.object({
   heldUntilMs: timeMs.optional(),
 });
 
+const finding = aboutAlert.extend({
+  fingerprint: z.string(),
+  summary: z.string(),
+  evidence,
+  /** The vector is little-endian 32-bit floats, in base64. */
+  embedding: z.object({ model: z.string(), vector: z.string() }).optional(),
+});
+
+/** How a page or a JSON value matched at the last verdict. */
+const sighting = z.object({
+  source: z.string(),
+  document: z.string(),
+  fingerprint: z.string(),
+  counts: z.array(z.object({ phrase: z.string(), count: z.int() })),
+  sentenceHashes: z.array(z.string()),
+});
+
+const judged = z.object({
+  /** Empty: the content holds more findings than one check takes, so it does not count as seen. */
+  contentHash: z.string(),
+  sightings: z.array(sighting),
+  /** The fingerprints of findings that are over. */
+  over: z.array(z.string()),
+});
+
+const checked = z.object({
+  stamp: z.string(),
+  outcome: z.enum([
+    "notified",
+    "notify-failed",
+    "duplicate",
+    "no-match",
+    "unchanged",
+    "collection-failed",
+    "evaluation-unavailable",
+    "failed",
+  ]),
+  reason: z.string().optional(),
+  sourceErrors: z.array(z.object({ source: z.string(), error: z.string() })),
+  items: z.int32(),
+  findings: z.int32(),
+  replayed: z.int32(),
+  nextDueMs: timeMs,
+});
+
 const PAYLOADS = {
   "turnbox.queue.withdrawn": removal,
   "turnbox.queue.undelivered": removal,
@@ -72,6 +126,11 @@ const PAYLOADS = {
   "turnbox.channels.recovered": z.object({ channel: z.string() }),
   "turnbox.silences.created": silence,
   "turnbox.silences.expired": z.object({ id }),
+  "turnbox.watch.configured": z.object({ stamp: z.string() }),
+  "turnbox.watch.removed": z.object({ stamp: z.string() }),
+  "turnbox.watch.found": finding,
+  "turnbox.watch.judged": judged,
+  "turnbox.watch.checked": checked,
 } as const;
 
 type OwnType = keyof typeof PAYLOADS;
@@ -81,6 +140,11 @@ export type OwnRecord = { [Type in OwnType]: { readonly type: Type } & PayloadOf
 export type Alert = Readonly<z.infer<typeof alert>>;
 export type Silence = PayloadOf<"turnbox.silences.created">;
 export type ChannelFailure = PayloadOf<"turnbox.channels.failed">;
+export type Evidence = Readonly<z.infer<typeof evidence>>;
+export type Finding = PayloadOf<"turnbox.watch.found">;
+export type Sighting = Readonly<z.infer<typeof sighting>>;
+export type Judged = PayloadOf<"turnbox.watch.judged">;
+export type Checked = PayloadOf<"turnbox.watch.checked">;
 
 /** These need no identity: each is decided from the fold, which a repeat finds already changed. */
 export function ownRecord<Type extends OwnType>(type: Type, payload: PayloadOf<Type>): Draft {

@@ -1,4 +1,4 @@
-import { HEALTH_RUN } from "./names.ts";
+import { HEALTH_RUN, WATCH_RUN_PREFIX } from "./names.ts";
 
 export const SEVERITIES = ["critical", "warning", "info"] as const;
 export type Severity = (typeof SEVERITIES)[number];
@@ -46,8 +46,11 @@ export interface Policy {
   readonly queue: QueueLimits;
   readonly detectors: ReadonlyMap<string, Detector>;
   readonly rules: ReadonlyMap<string, Rule>;
-  /** Where a page that is still owed goes once its rule has been removed. */
+  /** Where a page that is still owed goes once its rule or its watch has been removed. */
   readonly defaultChannels: readonly string[];
+  /** Where the findings of each watch go, by the watch's run. */
+  readonly watchRoutes: ReadonlyMap<string, readonly string[]>;
+  /** Those of the config, and one for each run that a watch tells. */
   readonly channels: ReadonlyMap<string, ChannelTraits>;
   readonly retry: RetryLimits;
   /** How long a refusal, a hold or overdue work may last before it counts as trouble. */
@@ -57,5 +60,7 @@ export interface Policy {
 }
 
 export function ruleFor(policy: Policy, runId: string, condition: string): Rule | undefined {
+  // A finding is worded when it is found. A rule that happens to share its condition's name has no say in it.
+  if (runId.startsWith(WATCH_RUN_PREFIX)) return undefined;
   return runId === HEALTH_RUN ? policy.healthRule : policy.rules.get(condition);
 }

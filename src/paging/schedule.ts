@@ -14,8 +14,14 @@ export function pagingLanes(paging: Paging, grace: StartGrace): Lane[] {
   return [tickLane(paging, grace), ...[...paging.channels.keys()].map((name) => channelLane(paging, name))];
 }
 
-/** `first` resolves when the first sweep has ended, for a caller that must not miss what it finds. */
-export function sweepChore(paging: Paging): Chore & { readonly first: Promise<void> } {
+/**
+ * Makes the work table agree with the journal and the config; `sweepMore` does so for lanes that paging does not know.
+ * `first` resolves when the first sweep has ended, for a caller that must not miss what it finds.
+ */
+export function sweepChore(
+  paging: Paging,
+  sweepMore: (isFirst: boolean) => Promise<void>,
+): Chore & { readonly first: Promise<void> } {
   let isFirst = true;
   let onEnd = (): void => {};
   return {
@@ -27,7 +33,8 @@ export function sweepChore(paging: Paging): Chore & { readonly first: Promise<vo
     async run(signal: AbortSignal): Promise<void> {
       try {
         if (isFirst) await paging.runs.execute(HEALTH_RUN, forgetRemovedChannels);
-        await sweep(paging, isFirst, signal);
+        const results = await Promise.allSettled([sweep(paging, isFirst, signal), sweepMore(isFirst)]);
+        for (const result of results) if (result.status === "rejected") throw result.reason;
         isFirst = false;
       } finally {
         onEnd();

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Alerting } from "../api/alert-handlers.ts";
 import { post } from "../channels/post.ts";
 import type { Journal } from "../journal/journal.ts";
@@ -11,6 +12,11 @@ import type { Clock } from "../runs/clock.ts";
 import type { Log } from "../runs/log.ts";
 import { Runs } from "../runs/runs.ts";
 import type { Store } from "../runs/store.ts";
+import type { Judge } from "../watches/judge.ts";
+import { createJudge } from "../watches/models/create-judge.ts";
+import { sweepWatches, watchLane } from "../watches/schedule.ts";
+import { tellChannel, tellChannelName, toldRuns } from "../watches/tell.ts";
+import { type Watching, watchesOf } from "../watches/watching.ts";
 import { Executor } from "../work/executor.ts";
 import type { Chore } from "../work/lane.ts";
 import { openChannels, policyOf } from "./config/policy-of.ts";
@@ -28,20 +34,22 @@ export interface EngineOptions {
 
 const SEND_GRACE_MS = 2000;
 
-/** All of a server that needs no socket: the write path, the timer and paging, wired to a config. */
+/** All of a server that needs no socket: the write path, the timer, paging and watches, wired to a config. */
 export class Engine {
   readonly store: Store;
   readonly executor: Executor;
   readonly #options: EngineOptions;
   readonly #startedAtMs: number;
   #settings: Settings;
-  #paging: Alerting;
+  #judge: Judge;
+  #paging: Alerting & Watching;
 
   constructor(options: EngineOptions) {
     const { journal, settings, clock, log, random } = options;
     this.#options = options;
     this.#settings = settings;
     this.#startedAtMs = clock.nowMs();
+    this.#judge = createJudge(settings.models, clock);
     const channels = this.#openChannels(settings);
     const runs = new Runs({ journal, clock, random, policy: policyOf(settings, channels, clock.nowMs()) });
     this.store = { journal, runs, clock, changes: new Changes(journal, runs, clock) };
@@ -53,7 +61,7 @@ export class Engine {
     return this.#settings;
   }
 
-  get paging(): Alerting {
+  get paging(): Alerting & Watching {
     return this.#paging;
   }
 
@@ -63,6 +71,10 @@ export class Engine {
 
   reconfigure(settings: Settings): void {
     const channels = this.#openChannels(settings);
+    // A judge knows which keys rest and which were refused, and a reload must not make it forget.
+    if (!isDeepStrictEqual(settings.models, this.#settings.models)) {
+      this.#judge = createJudge(settings.models, this.store.clock);
+    }
     this.#settings = settings;
     this.store.runs.setPolicy(policyOf(settings, channels, this.store.clock.nowMs()));
     this.#paging = this.#schedule(channels);
@@ -80,13 +92,17 @@ export class Engine {
     return channels?.(settings) ?? openChannels(settings, (fields, message) => log.warn(fields, message));
   }
 
-  #schedule(channels: ReadonlyMap<string, Channel>): Alerting {
+  #schedule(configured: ReadonlyMap<string, Channel>): Alerting & Watching {
     const { executor } = this;
     const { log, random = Math.random } = this.#options;
-    const { scheduler, health, http, retention } = this.#settings;
+    const { scheduler, health, http, retention, watches, models } = this.#settings;
+    const channels = new Map(configured);
+    for (const runId of toldRuns(watches))
+      channels.set(tellChannelName(runId), tellChannel(runId, this.store.runs, log));
     const paging: Paging = { ...this.store, executor, channels, publicUrl: http.publicUrl, log, random };
     const grace = { startedAtMs: this.#startedAtMs, endsAtMs: this.#startedAtMs + scheduler.startGrace };
-    const sweep = sweepChore(paging);
+    const watching: Watching = { ...paging, watches: watchesOf(watches), models, judge: this.#judge };
+    const sweep = sweepChore(paging, (isFirst) => sweepWatches(watching, isFirst));
     const chores: Chore[] = [sweep];
     const { pingUrl: url, pingEvery } = health;
     if (url !== undefined) {
@@ -97,7 +113,8 @@ export class Engine {
       );
     }
     if (retention.closedFor !== undefined) chores.push(retentionChore(this.store, retention.closedFor, log));
-    executor.setSchedule({ enabled: scheduler.enabled, lanes: pagingLanes(paging, grace), chores });
-    return { ...paging, swept: sweep.first };
+    const lanes = [...pagingLanes(paging, grace), watchLane(watching)];
+    executor.setSchedule({ enabled: scheduler.enabled, lanes, chores });
+    return { ...watching, swept: sweep.first };
   }
 }

@@ -8,10 +8,11 @@ import { AlertService } from "../../gen/ts/turnbox/v1/alert_service_pb.ts";
 import { JournalService } from "../../gen/ts/turnbox/v1/journal_service_pb.ts";
 import { NotificationService } from "../../gen/ts/turnbox/v1/notification_service_pb.ts";
 import { RunService } from "../../gen/ts/turnbox/v1/run_service_pb.ts";
+import { WatchService } from "../../gen/ts/turnbox/v1/watch_service_pb.ts";
 
 /** Describes our services, the details of their errors, and the health service. */
 export const reflection: ReflectionService = reflectionOf([
-  ...[AlertService, JournalService, NotificationService, RunService].map(({ file }) => file),
+  ...[AlertService, JournalService, NotificationService, RunService, WatchService].map(({ file }) => file),
   file_google_rpc_error_details,
 ]);
 

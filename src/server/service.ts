@@ -1,4 +1,3 @@
-import type { Alerting } from "../api/alert-handlers.ts";
 import { Dispatcher } from "../api/dispatcher.ts";
 import { Gate } from "../api/gate.ts";
 import type { Rpc } from "../api/handlers.ts";
@@ -26,7 +25,7 @@ export class Service {
     this.gate = new Gate(store, tokensOf(settings), settings.limits);
     this.metrics = new Metrics(store, executor, this.gate);
     this.dispatcher = new Dispatcher(this.gate, this.metrics, log);
-    this.rpcs = allRpcs(store, this.metrics, (): Alerting => this.engine.paging);
+    this.rpcs = allRpcs(store, this.metrics, () => this.engine.paging);
   }
 
   reconfigure(settings: Settings): void {

@@ -10,7 +10,7 @@ import { protoPath as healthProto } from "grpc-health-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { serve } from "../support/serve.ts";
 
-const SERVICES = ["AlertService", "JournalService", "NotificationService", "RunService"].map(
+const SERVICES = ["AlertService", "JournalService", "NotificationService", "RunService", "WatchService"].map(
   (name) => `turnbox.v1.${name}`,
 );
 

@@ -1,7 +1,19 @@
+import { watchOf } from "../../core/names.ts";
 import { SEVERITIES } from "../../core/policy.ts";
 import type { Notice, Notices } from "../../paging/channel.ts";
 import { type Line, type Message, quote, type Room, sizeIn } from "./text.ts";
-import { advice, halve, hasCleared, howLong, nameOf, tagOf, WIDTHS, type Widths, wordPage } from "./word-page.ts";
+import {
+  advice,
+  halve,
+  hasCleared,
+  howLong,
+  linkTo,
+  nameOf,
+  tagOf,
+  WIDTHS,
+  type Widths,
+  wordPage,
+} from "./word-page.ts";
 
 const CONDITIONS_IN_TITLE = 3;
 /** Any shorter, and conditions could not be told apart. */
@@ -40,7 +52,7 @@ export function wordMessage(notices: Notices, nowMs: number, room: Room): Messag
   const nameNext = ({ group, named }: Section): boolean => {
     const notice = group[named.length];
     if (!notice) return false;
-    const line = runLine(notice, nowMs, widths);
+    const line = runLine(notice, nowMs, widths, room);
     const reserved = named.length === 0 && group.length > 1 ? [moreRuns(group.length)] : [];
     return take(line, ...reserved) && named.push(line) > 0;
   };
@@ -95,12 +107,17 @@ function titleOf(groups: readonly Group[]): Line {
 function heading(group: Group, widths: Widths): Line {
   const { condition, severity } = group[0].alert;
   const cleared = group.filter(hasCleared).length;
-  const counts = [cleared < group.length && `${group.length - cleared} firing`, cleared > 0 && `${cleared} cleared`];
+  const state = group[0].alert.evidence ? "new" : "firing";
+  const counts = [cleared < group.length && `${group.length - cleared} ${state}`, cleared > 0 && `${cleared} cleared`];
   return ["\n", quote(condition, widths.condition), ` (${severity}): ${counts.filter(Boolean).join(", ")}`];
 }
 
-function runLine(notice: Notice, nowMs: number, widths: Widths): Line {
-  const { runId, lineageId, summary } = notice.alert;
+function runLine(notice: Notice, nowMs: number, widths: Widths, room: Room): Line {
+  const { runId, lineageId, summary, evidence } = notice.alert;
+  if (evidence) {
+    const source = evidence.url ? [" ", linkTo(evidence.url, widths, room)] : [];
+    return ["• ", quote(watchOf(runId), widths.name), ": ", quote(summary ?? "", widths.headline), ...source];
+  }
   const id = lineageId === undefined ? runId : `${runId}, ${lineageId}`;
   const name = nameOf(notice);
   const which = name ? [quote(name, widths.name), " (", quote(id, widths.name), ")"] : [quote(id, widths.name)];
@@ -117,6 +134,7 @@ function notesOn(group: Group, widths: Widths, room: Room): Line[] {
     ...first.alert,
     owner: shared(({ alert }) => alert.owner),
     runbook: shared(({ alert }) => alert.runbook),
+    evidence: undefined,
   };
   const common = { ...first, alert, detail: shared(({ detail }) => detail) ?? "", link: shared(({ link }) => link) };
   return advice(common, halve(widths), room);

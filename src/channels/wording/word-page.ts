@@ -1,5 +1,5 @@
 import prettyMs from "pretty-ms";
-import { HEALTH_RUN } from "../../core/names.ts";
+import { HEALTH_RUN, watchOf } from "../../core/names.ts";
 import type { Notice } from "../../paging/channel.ts";
 import { isHttpUrl } from "../settings.ts";
 import { type Line, type Message, oneLine, quote, type Room, type Span, sizeIn } from "./text.ts";
@@ -71,8 +71,12 @@ export function isoTime(timeMs: number): string {
 
 /** What the reader needs in order to act. */
 export function advice({ alert, detail, link }: Notice, widths: Widths, room: Room): Line[] {
-  const { owner, runbook } = alert;
+  const { owner, runbook, summary, evidence } = alert;
+  const isDoubtful = evidence?.tier === "weak";
   return [
+    ...fact("Evidence", evidence && evidence.quote !== summary ? quote(evidence.quote, widths.prose) : undefined),
+    ...fact("Source", evidence?.url && linkTo(evidence.url, widths, room)),
+    ...fact("Tier", isDoubtful ? "weak, the models did not both find this" : undefined),
     ...fact("Detail", detail && quote(detail, widths.prose)),
     ...fact("Owner", owner && quote(owner, widths.name)),
     ...fact("Runbook", runbook && linkTo(runbook, widths, room)),
@@ -81,7 +85,7 @@ export function advice({ alert, detail, link }: Notice, widths: Widths, room: Ro
 }
 
 function identity(notice: Notice, widths: Widths): Line[] {
-  const { runId, lineageId, summary = "" } = notice.alert;
+  const { runId, lineageId, summary = "", evidence } = notice.alert;
   const isHealth = runId === HEALTH_RUN;
   const shownName = summary ? undefined : nameOf(notice);
   const labels = Object.entries(notice.labels)
@@ -90,7 +94,7 @@ function identity(notice: Notice, widths: Widths): Line[] {
     .join(", ");
   return [
     ...fact("In full", summary.length > widths.headline ? quote(summary, widths.prose) : undefined),
-    ...fact("Run", quote(runId, widths.id)),
+    ...(evidence ? fact("Watch", quote(watchOf(runId), widths.id)) : fact("Run", quote(runId, widths.id))),
     ...fact(isHealth ? "Subject" : "Lineage", lineageId && quote(lineageId, widths.id)),
     ...fact("Labels", labels && quote(labels, widths.labels)),
   ];
@@ -98,6 +102,7 @@ function identity(notice: Notice, widths: Widths): Line[] {
 
 function timing(notice: Notice, nowMs: number, widths: Widths): Line {
   const { kind, alert, clearedAtMs } = notice;
+  if (alert.evidence) return [`Found: ${clockTime(alert.since)}`];
   const lasted = ["Condition: ", quote(alert.condition, widths.condition), ` for ${howLong(notice, nowMs)}, `];
   if (clearedAtMs === undefined) return [...lasted, `since ${clockTime(alert.since)}`];
   const late = kind === "resolve" ? "" : ", before this page could be sent";
@@ -113,7 +118,7 @@ function fact(label: string, value: Span | undefined): Line[] {
 }
 
 /** A link that is cut leads somewhere else, so it is whole or absent. */
-function linkTo(url: string, widths: Widths, room: Room): Span {
+export function linkTo(url: string, widths: Widths, room: Room): Span {
   if (!isHttpUrl(url)) return quote(url, widths.prose);
   const link = { url: new URL(url).href };
   return room.sizeOf(link) <= room.limit / 4 ? link : "(link too long to show)";

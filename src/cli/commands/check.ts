@@ -28,6 +28,9 @@ async function check(named: string | undefined): Promise<void> {
     console.log(`  rule ${name}: ${severity} after ${prettyMs(afterMs)}, to ${route.join(", ") || "no channel"}`);
   }
   for (const [name, { type }] of channels) console.log(`  channel ${name}: ${type}`);
+  for (const [name, { schedule, timezone }] of Object.entries(settings.watches)) {
+    console.log(`  watch ${name}: ${schedule} (${timezone})`);
+  }
   if (!hasSecondRoute(settings)) {
     console.error("warning: health alerts have no second route. Add another channel, or set health.pingUrl.");
   }

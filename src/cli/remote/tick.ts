@@ -12,7 +12,7 @@ const OUTCOMES = [
   ["failed", "red", "no channel accepted it"],
 ] as const;
 
-const COUNTED = ["ticked", "delivered", "resolved", "silenced", "refused", "failed"] as const;
+const COUNTED = ["ticked", "checked", "delivered", "resolved", "silenced", "refused", "failed"] as const;
 const STILL_OWED = "Each is tried again. `turnbox alerts` shows where they stand.";
 
 export function tick(session: Session, runId: string | undefined): Promise<void> {
@@ -33,7 +33,7 @@ async function tickRun(session: Session, runId: string): Promise<void> {
 }
 
 async function tickDue(session: Session): Promise<void> {
-  const totals = { ticked: 0, delivered: 0, resolved: 0, silenced: 0, refused: 0, failed: 0 };
+  const totals = { ticked: 0, checked: 0, delivered: 0, resolved: 0, silenced: 0, refused: 0, failed: 0 };
   for (;;) {
     const reply = await session.client.alerts.tickDue({});
     const { counts, errors, hasMore, nextDueMs } = reply;

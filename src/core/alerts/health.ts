@@ -12,6 +12,7 @@ export const CHANNEL_FAILING = "channel-failing";
 export const QUEUE_FULL = "queue-full";
 export const PAGE_ABANDONED = "page-abandoned";
 export const TICK_CRASHED = "tick-crashed";
+export const WATCH_FAILING = "watch-failing";
 
 /** The troubles that a run's tick has the last word on. */
 export const RUN_TROUBLES: readonly string[] = [QUEUE_FULL, PAGE_ABANDONED, TICK_CRASHED];

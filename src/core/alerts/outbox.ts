@@ -35,10 +35,10 @@ export function sendLane(channel: string): string {
   return `send:${channel}`;
 }
 
-/** Once its rule is gone, a page goes to the default channels only if nobody had been told while it was open. */
+/** Once its rule or watch is gone, a page goes to the default channels only if nobody had been told while it was open. */
 function routeOf({ alert, deliveries, clearedAtMs = Infinity }: Page, policy: Policy): readonly string[] {
-  const rule = ruleFor(policy, alert.runId, alert.condition);
-  if (rule) return rule.channels;
+  const route = ruleFor(policy, alert.runId, alert.condition)?.channels ?? policy.watchRoutes.get(alert.runId);
+  if (route) return route;
   return deliveries.some(({ pagedAtMs = Infinity }) => pagedAtMs < clearedAtMs) ? [] : policy.defaultChannels;
 }
 

@@ -50,7 +50,7 @@ export const PAGE_STATES = [
 ] as const;
 export type PageState = (typeof PAGE_STATES)[number];
 
-type PageRecord = Extract<OwnRecord, { alertId: string }>;
+type PageRecord = Extract<OwnRecord, { type: `turnbox.alerts.${string}`; alertId: string }>;
 
 export function stateOf(page: Page): PageState {
   const cleared = page.clearedAtMs !== undefined;
@@ -86,7 +86,7 @@ export function evolvePages(state: RunState, record: JournalRecord, atMs: number
     state.pages.set(record.alert.alertId, page);
     return page;
   }
-  if (!("alertId" in record)) return undefined;
+  if (!("alertId" in record) || record.type === "turnbox.watch.found") return undefined;
   const { alertId } = record;
   const before = findPage(state, alertId);
   if (!before) return undefined;

@@ -15,6 +15,7 @@ import { isId, isServiceRun, MAX_NAME_UNITS } from "../names.ts";
 import type { Detector } from "../policy.ts";
 import { type Departure, decodeRecord, evolveQueue, isSteer, type JournalRecord } from "../queue/queue.ts";
 import { ADMITTED, PROMOTED } from "../queue/records.ts";
+import { evolveLedger } from "../watches/ledger.ts";
 import { mergeLabels } from "./labels.ts";
 import type { RunState } from "./state.ts";
 
@@ -48,6 +49,7 @@ export function evolve(
   if (!detectors.has(UNREAD)) evolveUnread(state, record, departure, atMs);
   evolveService(state, record, atMs);
   evolveSilences(state.silences, record, atMs);
+  state.ledger = evolveLedger(state.ledger, record, atMs);
   return evolvePages(state, record, atMs);
 }
 

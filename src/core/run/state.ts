@@ -3,6 +3,7 @@ import type { Page } from "../alerts/page.ts";
 import { NO_SEQ } from "../entry.ts";
 import type { ChannelFailure, Silence } from "../own-records.ts";
 import { emptyQueue, type Queue } from "../queue/queue.ts";
+import type { Ledger } from "../watches/ledger.ts";
 import type { Labels } from "./labels.ts";
 
 /** Raise it when `evolve` or this state changes: stored snapshots and summaries are then rebuilt. */
@@ -40,6 +41,8 @@ export interface RunState {
   readonly silences: Map<string, Silence>;
   /** Only `turnbox/health` has any. */
   readonly failingChannels: Map<string, ChannelFailure>;
+  /** Only a watch's run has one. */
+  ledger: Ledger | undefined;
 }
 
 export function initialState(runId: string): RunState {
@@ -59,6 +62,7 @@ export function initialState(runId: string): RunState {
     deadLetters: new Map(),
     silences: new Map(),
     failingChannels: new Map(),
+    ledger: undefined,
   };
 }
 

@@ -1,8 +1,10 @@
 import type { Token } from "../../api/access.ts";
 import { type ChannelConfig, createChannel } from "../../channels/index.ts";
 import { BUILT_IN_DETECTORS, SILENT, UNREAD } from "../../core/alerts/conditions.ts";
+import { watchRun } from "../../core/names.ts";
 import type { ChannelTraits, Policy, Rule } from "../../core/policy.ts";
 import type { Channel } from "../../paging/channel.ts";
+import { TELL_TRAITS, tellChannelName, toldRuns } from "../../watches/tell.ts";
 import { type KeyPath, type Problem, shown } from "./problem.ts";
 import { configSchema, type RuleFields, type Settings } from "./schema.ts";
 
@@ -42,11 +44,13 @@ export function tokensOf({ auth }: Settings): Token[] {
   }));
 }
 
+/** `channels` are those of the config. A run that a watch tells is added here, and is never part of "every channel". */
 export function policyOf(settings: Settings, channels: ReadonlyMap<string, ChannelTraits>, loadedAtMs: number): Policy {
-  const { queue, alerts, retry, health } = settings;
+  const { queue, alerts, retry, health, watches } = settings;
   const { defaults } = alerts;
   const everyChannel = [...channels.keys()];
   const defaultChannels = defaults.channels ?? everyChannel;
+  const tells = toldRuns(watches).map((runId) => [tellChannelName(runId), TELL_TRAITS] as const);
   const ruleOf = (fields: RuleFields): Rule => ({
     afterMs: delayOf(fields) ?? delayOf(defaults) ?? 0,
     severity: fields.severity ?? defaults.severity ?? "warning",
@@ -62,8 +66,17 @@ export function policyOf(settings: Settings, channels: ReadonlyMap<string, Chann
       Object.entries(alerts.rules ?? DEFAULT_RULES).map(([condition, fields]) => [condition, ruleOf(fields)]),
     ),
     defaultChannels,
+    watchRoutes: new Map(
+      Object.entries(watches).map(([name, { channels: route = everyChannel, tell }]) => [
+        watchRun(name),
+        [...route, ...tell.map(tellChannelName)],
+      ]),
+    ),
     channels: new Map(
-      [...channels].map(([name, { resolves, refreshMs, groupWaitMs }]) => [name, { resolves, refreshMs, groupWaitMs }]),
+      [...channels, ...tells].map(([name, { resolves, refreshMs, groupWaitMs }]) => [
+        name,
+        { resolves, refreshMs, groupWaitMs },
+      ]),
     ),
     retry: { giveUpAfterMs: retry.giveUpAfter, maxAttempts: retry.maxAttempts, maxQueued: retry.maxQueued },
     troubleAfterMs: health.after,
@@ -74,7 +87,8 @@ export function policyOf(settings: Settings, channels: ReadonlyMap<string, Chann
 
 /** What is wrong between keys that are each fine alone. */
 export function conflictsIn(settings: Settings): Problem[] {
-  const { alerts, health } = settings;
+  const { alerts, health, models } = settings;
+  const watches = Object.entries(settings.watches);
   const rules = Object.entries(alerts.rules ?? {});
   const channels = channelConfigsOf(settings);
   const unknownChannels = (path: KeyPath, names: readonly string[] = []): Problem[] =>
@@ -88,6 +102,17 @@ export function conflictsIn(settings: Settings): Problem[] {
     ...unknownChannels(["alerts", "defaults"], alerts.defaults.channels),
     ...rules.flatMap(([condition, rule]) => unknownChannels(["alerts", "rules", condition], rule.channels)),
     ...unknownChannels(["health"], health.channels),
+    ...watches.flatMap(([name, watch]) => unknownChannels(["watches", name], watch.channels)),
+    ...watches
+      .filter(([, { question }]) => question !== undefined && !models.primary)
+      .map(([name]) => ({
+        path: ["watches", name, "question"],
+        text: "needs models.primary. Without a model, use match",
+      })),
+    ...toldRuns(settings.watches)
+      .map(tellChannelName)
+      .filter((name) => channels.has(name))
+      .map((name) => ({ path: ["channels", name], text: "has the name by which a watch tells that run" })),
     ...rules
       .filter(([, rule]) => (delayOf(rule) ?? delayOf(alerts.defaults)) === undefined)
       .map(([condition]) => ({ path: ["alerts", "rules", condition], text: "needs after, such as after: 15m" })),

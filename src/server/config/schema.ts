@@ -4,6 +4,8 @@ import { channelConfig } from "../../channels/index.ts";
 import { duration, positiveDuration } from "../../core/duration.ts";
 import { isId } from "../../core/names.ts";
 import { SEVERITIES } from "../../core/policy.ts";
+import { watchConfig, watchName } from "../../watches/config.ts";
+import { modelsConfig } from "../../watches/models/config.ts";
 
 const MIN_TOKEN_LENGTH = 16;
 
@@ -60,6 +62,8 @@ export const configSchema = z.strictObject({
     })
     .prefault({}),
   channels: z.record(name, channelConfig).default({}),
+  watches: z.record(watchName, watchConfig).default({}),
+  models: modelsConfig.prefault({}),
   retry: z
     .strictObject({
       giveUpAfter: duration.prefault("24h"),

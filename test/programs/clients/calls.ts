@@ -53,6 +53,18 @@ describe.each(Object.entries(PROBES))("%s", (_, command) => {
     ]);
   });
 
+  test("runs a watch and lists what it found", async () => {
+    const server = await serve({
+      watches: { loops: { schedule: "@daily", sources: [{ run: "r1" }], match: ["again"] } },
+    });
+    await server.client.journal.append({ runId: "r1", entries: [{ eventType: "note", payloadJson: '"Once again"' }] });
+    expect(await linesOf(probe("watches", server))).toEqual([
+      "check NOTIFIED",
+      "found Once again",
+      "refused REQUEST_INVALID [name]",
+    ]);
+  });
+
   test("repeats a write whose outcome is unknown only if that is safe, and it is written once", async () => {
     const server = await serve({}, { wrapJournal: losingCommits });
     expect(await linesOf(probe("writes", server))).toEqual(["untouched true", "refused JOURNAL_UNAVAILABLE []"]);

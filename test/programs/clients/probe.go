@@ -26,7 +26,7 @@ func main() {
 		options.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
 		options.TLS.RootCAs.AppendCertsFromPEM(must(os.ReadFile(roots)))
 	}
-	scenarios := map[string]func(*grpc.ClientConn){"basics": basics, "writes": writes, "restart": restart, "large": large}
+	scenarios := map[string]func(*grpc.ClientConn){"basics": basics, "writes": writes, "restart": restart, "large": large, "watches": watches}
 	scenarios[os.Args[1]](must(turnbox.Dial(options)))
 }
 
@@ -84,6 +84,14 @@ func writes(conn *grpc.ClientConn) {
 	must(v1.NewRunServiceClient(conn).ReportStatus(ctx, report))
 	fmt.Println("untouched", request.Entries[0].SourceSeq == nil && report.ReportId == "")
 	must(v1.NewAlertServiceClient(conn).CreateSilence(ctx, &v1.CreateSilenceRequest{DurationMs: 60_000}))
+}
+
+func watches(conn *grpc.ClientConn) {
+	client := v1.NewWatchServiceClient(conn)
+	outcome := must(client.RunWatch(ctx, &v1.RunWatchRequest{Name: "loops"})).Check.Outcome
+	fmt.Println("check", strings.TrimPrefix(outcome.String(), "CHECK_OUTCOME_"))
+	fmt.Println("found", must(client.ListWatches(ctx, &v1.ListWatchesRequest{})).Watches[0].Findings[0].Alert.Evidence.Quote)
+	must(client.RunWatch(ctx, &v1.RunWatchRequest{Name: "none"}))
 }
 
 func restart(conn *grpc.ClientConn) {

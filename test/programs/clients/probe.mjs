@@ -1,5 +1,5 @@
 // Makes one scenario's calls with the built package, and prints what came back. calls.ts judges it.
-import { connect, Decision, errorInfo, Kind, Status } from "turnbox";
+import { CheckOutcome, connect, Decision, errorInfo, Kind, Status } from "turnbox";
 
 const runId = "r1";
 const say = (...words) => console.log(words.map((word) => word ?? "none").join(" "));
@@ -35,6 +35,12 @@ const scenarios = {
     await client.runs.reportStatus(report);
     say("untouched", entries[0].sourceSeq === undefined && !report.reportId);
     await client.alerts.createSilence({ durationMs: 60_000n });
+  },
+
+  async watches({ watches }) {
+    say("check", CheckOutcome[(await watches.runWatch({ name: "loops" })).check.outcome]);
+    say("found", (await watches.listWatches({})).watches[0].findings[0].alert.evidence.quote);
+    await watches.runWatch({ name: "none" });
   },
 
   async restart(client) {

@@ -58,6 +58,14 @@ def writes(channel: grpc.Channel) -> None:
     v1.AlertServiceStub(channel).CreateSilence(v1.CreateSilenceRequest(duration_ms=60_000))
 
 
+def watches(channel: grpc.Channel) -> None:
+    client = v1.WatchServiceStub(channel)
+    outcome = client.RunWatch(v1.RunWatchRequest(name="loops")).check.outcome
+    print("check", v1.CheckOutcome.Name(outcome).removeprefix("CHECK_OUTCOME_"))
+    print("found", client.ListWatches(v1.ListWatchesRequest()).watches[0].findings[0].alert.evidence.quote)
+    client.RunWatch(v1.RunWatchRequest(name="none"))
+
+
 def restart(channel: grpc.Channel) -> None:
     delivery = v1.NotificationServiceStub(channel).Drain(v1.DrainRequest(run_id=RUN, boundary="b", wait_ms=600_000))
     print("drain", delivery.notifications[0].id)
@@ -84,6 +92,7 @@ try:
         asyncio.run(with_asyncio())
     else:
         with turnbox.dial(tls=TLS, plaintext=bool(os.environ.get("PROBE_PLAINTEXT"))) as dialled:
-            {"basics": basics, "writes": writes, "restart": restart, "large": large}[sys.argv[1]](dialled)
+            scenarios = {"basics": basics, "writes": writes, "restart": restart, "large": large, "watches": watches}
+            scenarios[sys.argv[1]](dialled)
 except grpc.RpcError as refusal:
     print_failure(refusal)

@@ -1,0 +1,63 @@
+import type { Checked, Sighting } from "../own-records.ts";
+import type { JournalRecord } from "../queue/queue.ts";
+
+export type CheckOutcome = Checked["outcome"];
+
+export interface Check extends Omit<Checked, "stamp" | "nextDueMs"> {
+  readonly atMs: number;
+}
+
+/** What a watch remembers. It is bounded: every finding stays in the journal, and is looked up by its fingerprint. */
+export interface Ledger {
+  /** Names the watch's settings in force. Undefined: it has been removed. */
+  readonly stamp: string | undefined;
+  /** When it is next checked. Undefined: it has been removed. */
+  readonly dueMs: number | undefined;
+  /** Of the content at the last verdict. */
+  readonly contentHash: string;
+  /** How many verdicts there have been. */
+  readonly verdicts: number;
+  readonly sightings: readonly Sighting[];
+  /** The fingerprints of the latest findings that are not over, newest first. */
+  readonly recent: readonly string[];
+  /** Newest first. */
+  readonly checks: readonly Check[];
+}
+
+export const EMPTY_LEDGER: Ledger = {
+  stamp: undefined,
+  dueMs: undefined,
+  contentHash: "",
+  verdicts: 0,
+  sightings: [],
+  recent: [],
+  checks: [],
+};
+
+const MAX_RECENT_FINDINGS = 20;
+export const MAX_KEPT_CHECKS = 20;
+
+export function evolveLedger(ledger: Ledger | undefined, record: JournalRecord, atMs: number): Ledger | undefined {
+  const before = ledger ?? EMPTY_LEDGER;
+  switch (record.type) {
+    case "turnbox.watch.configured":
+      return { ...before, stamp: record.stamp, dueMs: atMs };
+    case "turnbox.watch.removed":
+      return { ...before, stamp: undefined, dueMs: undefined };
+    case "turnbox.watch.found":
+      return { ...before, recent: [record.fingerprint, ...before.recent].slice(0, MAX_RECENT_FINDINGS) };
+    case "turnbox.watch.judged": {
+      const { contentHash, sightings, over } = record;
+      const recent = before.recent.filter((fingerprint) => !over.includes(fingerprint));
+      return { ...before, contentHash, sightings, recent, verdicts: before.verdicts + 1 };
+    }
+    case "turnbox.watch.checked": {
+      const { type: _, stamp, nextDueMs, ...check } = record;
+      const checks = [{ ...check, atMs }, ...before.checks].slice(0, MAX_KEPT_CHECKS);
+      // A check that began before an edit does not stand for the one that the edit made due.
+      return { ...before, checks, dueMs: stamp === before.stamp ? nextDueMs : before.dueMs };
+    }
+    default:
+      return ledger;
+  }
+}

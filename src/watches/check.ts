@@ -1,0 +1,141 @@
+import { setTroubles, WATCH_FAILING } from "../core/alerts/health.ts";
+import { hasCode } from "../core/errors.ts";
+import { HEALTH_RUN, watchRun } from "../core/names.ts";
+import { recall, recordVerdict, type Sorted, sortLeads, untoldAmong, type Verdict } from "../core/watches/findings.ts";
+import type { Check, CheckOutcome } from "../core/watches/ledger.ts";
+import { endCheck } from "../core/watches/schedule.ts";
+import { NEVER_MS, type Work } from "../core/work.ts";
+import { tickNow } from "../paging/tick-now.ts";
+import { askModels } from "./ask-models.ts";
+import { nextTimeMs } from "./cron.ts";
+import { digest } from "./digest.ts";
+import { matchPhrases } from "./match-phrases.ts";
+import { type Reading, readSources } from "./sources.ts";
+import { checkLimitMs, type Watch, type Watching } from "./watching.ts";
+
+export interface CheckOptions {
+  /** Aborts when a stopping server can wait no longer. The check then throws its reason, and records no outcome. */
+  readonly stopping: AbortSignal;
+  /** The claimed row, unless someone asked for the check. */
+  readonly row?: Work;
+  readonly dryRun?: boolean;
+}
+
+export interface CheckReport extends Sorted {
+  readonly check: Check;
+  readonly readings: readonly Reading[];
+}
+
+/** Filled in as the check goes, so that one that throws still reports how far it came. */
+interface Progress {
+  replayed: number;
+  readings: readonly Reading[];
+  sorted: Sorted;
+}
+
+interface Ending {
+  readonly outcome: CheckOutcome;
+  readonly reason?: string;
+}
+
+/** One check of one watch, from what is still owed to the record of how it ended. */
+export async function checkWatch(watching: Watching, watch: Watch, options: CheckOptions): Promise<CheckReport> {
+  const { runs, clock, log } = watching;
+  const { name, stamp, schedule, timezone } = watch;
+  const progress: Progress = { replayed: 0, readings: [], sorted: { leads: [], hasMore: false } };
+  const ending = await takeSteps(watching, watch, options, progress).catch((error): Ending => {
+    if (options.stopping.aborted || hasCode(error, "journal_unavailable")) throw error;
+    log.error({ err: error, watch: name }, "a watch's check threw");
+    return { outcome: "failed", reason: "the check threw, and the server's log has the cause" };
+  });
+  const { replayed, readings, sorted } = progress;
+  const check = {
+    ...ending,
+    sourceErrors: errorsOf(readings),
+    items: readings.reduce((count, { items }) => count + items.length, 0),
+    findings: sorted.leads.filter(({ isRepeat }) => !isRepeat).length,
+    replayed,
+  };
+  const atMs = clock.nowMs();
+  if (!options.dryRun) {
+    const next = { scheduledMs: nextTimeMs(schedule, timezone, atMs) ?? NEVER_MS, hasMore: sorted.hasMore };
+    await reportHealth(watching, name, troubleOf(check));
+    const isInForce = await runs.execute(watchRun(name), endCheck({ ...check, stamp }, next, options.row));
+    // It was removed or edited meanwhile, so no later check of these settings would resolve the alert.
+    if (!isInForce) await reportHealth(watching, name, undefined);
+  }
+  return { check: { ...check, atMs }, readings, ...sorted };
+}
+
+async function takeSteps(watching: Watching, watch: Watch, options: CheckOptions, progress: Progress): Promise<Ending> {
+  const { runs, clock } = watching;
+  const { stopping, dryRun } = options;
+  const runId = watchRun(watch.name);
+  if (!dryRun) progress.replayed = (await tickNow(watching, runId)).delivered.length;
+
+  stopping.throwIfAborted();
+  const limit = new AbortController();
+  const abort = (): void => limit.abort();
+  const cancel = clock.after(checkLimitMs(watch, watching.models), abort);
+  stopping.addEventListener("abort", abort);
+  const verdict = await reachVerdict(watching, watch, { dryRun, signal: limit.signal }, progress).finally(() => {
+    cancel();
+    stopping.removeEventListener("abort", abort);
+  });
+  // What was cut short says nothing of the sources or the models.
+  stopping.throwIfAborted();
+  if ("outcome" in verdict) return verdict;
+
+  progress.sorted = await runs.execute(
+    runId,
+    dryRun ? sortLeads(verdict.leads) : recordVerdict(verdict, watch.severity),
+  );
+  const { leads } = progress.sorted;
+  if (leads.length === 0) return { outcome: "no-match" };
+  const untold = (): Promise<string[]> =>
+    runs.execute(runId, untoldAmong(leads.flatMap(({ alertId }) => alertId ?? [])));
+  if (leads.every(({ isRepeat }) => isRepeat) && (await untold()).length === 0) return { outcome: "duplicate" };
+  if (dryRun) return { outcome: "notified" };
+  await tickNow(watching, runId);
+  return { outcome: (await untold()).length === 0 ? "notified" : "notify-failed" };
+}
+
+async function reachVerdict(
+  watching: Watching,
+  { name, sources, match, question = "" }: Watch,
+  { dryRun, signal }: { dryRun: boolean | undefined; signal: AbortSignal },
+  progress: Progress,
+): Promise<Verdict | Ending> {
+  const readings = await readSources(watching, sources, signal);
+  progress.readings = readings;
+  if (errorsOf(readings).length === readings.length) {
+    return { outcome: "collection-failed", reason: "no source could be read" };
+  }
+  const memory = await watching.runs.execute(watchRun(name), recall);
+  // Some feeds date every entry anew on every request.
+  const content = readings.map(({ key, items }) => [key, items.map(({ dateMs: _, ...item }) => item)]);
+  const contentHash = digest(match, question, content);
+  if (contentHash === memory.contentHash && !dryRun) return { outcome: "unchanged" };
+
+  if (match) return { contentHash, over: [], ...matchPhrases(match, readings, memory) };
+  const { judge, models, clock } = watching;
+  const threshold = models.embeddings?.threshold;
+  const answer = await askModels(question, { judge, threshold, readings, memory, nowMs: clock.nowMs(), signal });
+  return "outcome" in answer ? answer : { contentHash, sightings: [], ...answer };
+}
+
+function errorsOf(readings: readonly Reading[]): Check["sourceErrors"] {
+  return readings.flatMap(({ source, error }) => (error === undefined ? [] : { source, error }));
+}
+
+/** A check that has a reason gave no verdict, so the watch is blind. Failed sends have health alerts of their own. */
+function troubleOf({ outcome, reason, sourceErrors }: Omit<Check, "atMs">): string | undefined {
+  const [first] = outcome === "collection-failed" ? sourceErrors : [];
+  return first ? `${reason} (${first.source} ${first.error})` : reason;
+}
+
+/** Opens the watch's health alert, or resolves it if there is no trouble. */
+export function reportHealth({ runs }: Watching, name: string, trouble: string | undefined): Promise<void> {
+  const troubles = new Map(trouble === undefined ? [] : [[WATCH_FAILING, `Watch ${name} is failing: ${trouble}.`]]);
+  return runs.execute(HEALTH_RUN, setTroubles(name, [WATCH_FAILING], troubles));
+}
