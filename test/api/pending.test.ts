@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { LISTENERS, serve } from "../support/serve.ts";
 import { aFollowup, anEvent, aSteer, aSteerOf, holding, idsOf, MIB, RUN, runOf, WatchedClock } from "./fixtures.ts";
@@ -113,7 +114,9 @@ describe.each(LISTENERS)("WatchPending over %s", (listener) => {
 
   test("a slow reader gets the newest state and not a backlog", async () => {
     const { server, run } = await start();
-    await run.admit(aSteerOf("ballast", MIB));
+    // Random, because Connect compresses: the sockets would hold every state of a ballast that repeats itself.
+    const payloadJson = JSON.stringify({ body: randomBytes(750_000).toString("base64") });
+    await run.admit({ ...aSteerOf("ballast", MIB), payloadJson });
     const watch = run.watch();
     await watch.next();
     const changes = 60;
