@@ -2,6 +2,7 @@ import type { FunctionComponent } from "preact";
 import { AlertsBadge, AlertsView } from "./alerts/alerts-view.tsx";
 import { FleetBadge, FleetView } from "./fleet/fleet-view.tsx";
 import { RunView } from "./run/run-view.tsx";
+import { WatchesView } from "./watches/watches-view.tsx";
 
 export interface View {
   /** Matches the path after `#`. Its first group, decoded, is the page's `id`. */
@@ -21,9 +22,11 @@ export const VIEWS: readonly View[] = [
   { path: /^\/$/, Page: FleetView, under: "#/" },
   { path: /^\/runs\/(.+)$/, Page: RunView, under: "#/" },
   { path: /^\/alerts$/, Page: AlertsView, under: "#/alerts" },
+  { path: /^\/watches$/, Page: WatchesView, under: "#/watches" },
 ];
 
 export const NAV: readonly NavItem[] = [
   { href: "#/", label: "Fleet", Badge: FleetBadge },
   { href: "#/alerts", label: "Alerts", Badge: AlertsBadge },
+  { href: "#/watches", label: "Watches" },
 ];

@@ -3,6 +3,7 @@ import { type Alert, AlertState, type AlertStatus, type ChannelDelivery, Severit
 import type { Turnbox } from "../../client/turnbox.ts";
 import { runHref } from "../state/route.ts";
 import { ActionButton } from "../ui/action-button.tsx";
+import { LongText } from "../ui/long-text.tsx";
 import { Pill } from "../ui/marks.tsx";
 import { Ago, Until } from "../ui/time.tsx";
 import { count, type Mark, markOf, nameOf } from "../ui/words.ts";
@@ -43,7 +44,7 @@ export async function redeliver(turnbox: Turnbox, filter: { alertId?: string }):
 }
 
 function AlertRow({ alert, status, namesRun }: { alert: Alert; status: AlertStatus; namesRun: boolean }): VNode {
-  const { runId, condition, lineageId, severity, summary, owner, runbook } = alert;
+  const { runId, condition, lineageId, severity, summary, evidence, owner, runbook } = alert;
   const { state, labels, raisedAtMs, clearedAtMs, acknowledgedAtMs, acknowledgedBy, deliveries } = status;
   const isOpen = OPEN_STATES.includes(state);
   const { text, tone } = SEVERITY_MARKS.get(severity) ?? { text: "Info", tone: "neutral" };
@@ -56,6 +57,11 @@ function AlertRow({ alert, status, namesRun }: { alert: Alert; status: AlertStat
           {lineageId && <bdi class="muted">{lineageId}</bdi>}
         </p>
         {summary && <p>{summary}</p>}
+        {evidence && evidence.quote !== summary && (
+          <blockquote class="evidence">
+            <LongText text={evidence.quote} />
+          </blockquote>
+        )}
         <p class="facts muted">
           {STATE_WORDS.has(state) && <span class="plain">{STATE_WORDS.get(state)}</span>}
           <span>
@@ -73,7 +79,9 @@ function AlertRow({ alert, status, namesRun }: { alert: Alert; status: AlertStat
             <span class="toned good">Acknowledged{acknowledgedBy && ` by ${acknowledgedBy}`}</span>
           )}
           {owner && <span>Owner {owner}</span>}
-          {runbook && <Runbook runbook={runbook} />}
+          {runbook && <OutsideLink label="Runbook" target={runbook} />}
+          {evidence?.tier === "weak" && <span>Not confirmed by both models</span>}
+          {evidence?.url && <OutsideLink label="Source" target={evidence.url} />}
         </p>
       </div>
       {isOpen && <Actions alert={alert} status={status} />}
@@ -114,11 +122,16 @@ function Delivery({ delivery }: { delivery: ChannelDelivery }): VNode {
   return <span>{pagedAtMs === undefined ? `Waiting for ${channel}` : `Sent to ${channel}`}</span>;
 }
 
-function Runbook({ runbook }: { runbook: string }): VNode {
-  if (!/^https?:\/\//i.test(runbook)) return <span>Runbook: {runbook}</span>;
+function OutsideLink({ label, target }: { label: string; target: string }): VNode {
+  if (!/^https?:\/\//i.test(target))
+    return (
+      <span>
+        {label}: {target}
+      </span>
+    );
   return (
-    <a href={runbook} target="_blank" rel="noreferrer">
-      Runbook
+    <a href={target} target="_blank" rel="noreferrer">
+      {label}
     </a>
   );
 }

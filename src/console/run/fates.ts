@@ -6,6 +6,7 @@ export const REMOVAL_REASONS = new Map([
   ["alert-cleared", "its alert cleared"],
   ["run-closed", "the run closed"],
   ["lineage-ended", "its subagent ended"],
+  ["unsupported", "its harness cannot apply it"],
 ]);
 
 /**

@@ -2,6 +2,7 @@
 import { type Entry, Kind, type Notification } from "../../client/api.ts";
 import type { IconName } from "../ui/icon.tsx";
 import { count, dotted, markOf, type Tone } from "../ui/words.ts";
+import { markOfOutcome } from "../watches/outcomes.ts";
 import { REMOVAL_REASONS } from "./fates.ts";
 import { kindOf, routeOf } from "./notification-text.tsx";
 import { type Fields, fieldsOf, ownTypeOf, payloadOf, textOf, textsOf } from "./payload.ts";
@@ -112,6 +113,18 @@ function tellOwn(entry: Entry): Telling | undefined {
       };
     case "turnbox.channels.recovered":
       return { icon: "check", tone: "good", title: `${field("channel")} recovered` };
+    case "turnbox.watch.configured":
+      return { icon: "search", title: "Watch configured" };
+    case "turnbox.watch.removed":
+      return { icon: "cross", title: "Watch removed" };
+    case "turnbox.watch.checked": {
+      const { text: title, tone } = markOfOutcome(field("outcome"));
+      return { icon: "search", tone: tone === "good" ? "neutral" : tone, title, text: field("reason") };
+    }
+    case "turnbox.watch.found":
+      return { icon: "search", title: "Finding stored", text: field("summary"), isRoutine: true };
+    case "turnbox.watch.judged":
+      return { icon: "search", title: "Content judged", isRoutine: true };
     case "turnbox.silences.created":
       return { icon: "bell", title: "Silence created", note: field("actor"), text: field("comment") };
     case "turnbox.silences.expired":
@@ -152,7 +165,7 @@ function tellPage(type: string, payload: Fields): Omit<Telling, "icon"> {
     case "owed":
       return { title: "Page owed", isRoutine: true };
     case "final":
-      return { title: "Page kept past the run’s end", isRoutine: true };
+      return { title: "Page will not be resolved", isRoutine: true };
     case "settled":
       return { title: "Alert settled", isRoutine: true };
     default:

@@ -27,6 +27,7 @@ const NAMED_MARKS = new Map<string, Mark>([
   ...Object.entries(STATUS_MARKS).map(([status, mark]) => [nameOfStatus(Number(status)), mark] as const),
   ["silent", { text: "Gone silent", tone: "danger" }],
   ["unread", { text: "Steer unread", tone: "warning" }],
+  ["finding", { text: "Finding", tone: "accent" }],
 ]);
 
 const NAME_LABELS = ["name", "title"];
