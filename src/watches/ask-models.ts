@@ -28,12 +28,18 @@ export async function askModels(
   asking: Asking,
 ): Promise<{ leads: Lead[]; over: string[] } | NoVerdict> {
   const { judge, readings, memory, signal } = asking;
-  const items = readings.flatMap((reading) => reading.items);
+  const items = byTurns(readings);
   if (items.length === 0) return { leads: [], over: [] };
   const alreadyTold = memory.recent.map(({ summary }) => summary);
   const judgement = await judge.judge({ question, items, alreadyTold }, signal);
   if (judgement.outcome === "match") return { leads: [await leadOf(judgement.verdict, asking)], over: [] };
   return judgement.outcome === "no-match" ? { leads: [], over: whatIsOver(asking) } : judgement;
+}
+
+/** A model is shown only so many items, and one long source must not crowd out the others. */
+function byTurns(readings: readonly Reading[]): Item[] {
+  const placed = readings.flatMap(({ items }) => items.map((item, turn) => ({ item, turn })));
+  return placed.sort((one, other) => one.turn - other.turn).map(({ item }) => item);
 }
 
 async function leadOf(verdict: Verdict, asking: Asking): Promise<Lead> {

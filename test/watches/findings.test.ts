@@ -19,6 +19,17 @@ async function through(box, site, contents) {
 }
 
 describe("match", () => {
+  test("entries that share a link and a title are told apart by their ids, and an edited title is no news", async () => {
+    const entry = (guid, title = "API down") => ({ title, link: "https://status.example/", guid });
+    const site = await feed([entry("1")]);
+    const box = await watcher(watchOn(site));
+    const contents = [
+      [entry("2"), entry("1")],
+      [entry("2", "API down (update)"), entry("1")],
+    ];
+    expect(await through(box, site, contents)).toEqual(["notified", "duplicate"]);
+  });
+
   test("pages each matching entry once, with an alert's fields, a summary and evidence", async () => {
     const outage = { title: "Outage", text: "We know. The API is DOWN for some.", link: "https://status.example/1" };
     const site = await feed([outage, "All is well"]);
@@ -119,6 +130,13 @@ describe("a question", () => {
     return Object.assign(await watcher(watchOn(site, QUESTION), { models, ...BY_HAND }), { model });
   }
   const REWORDED = "In Europe the API is down.";
+
+  test("a long source does not crowd a later one out of the model's sight", async () => {
+    const long = await json(Array.from({ length: 100 }, (_, index) => `service ${index} is fine`));
+    const box = await asking([long, await json(DOWN)], NO);
+    await box.run();
+    expect(box.model.chats[0].text).toContain(DOWN);
+  });
 
   test("unchanged content costs no model call, and the model hears what was told", async () => {
     const site = await json(DOWN);

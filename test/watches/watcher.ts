@@ -38,14 +38,20 @@ export const json = (text) =>
 export const page = (html) =>
   site("page", "text/html", (body) => `<!doctype html><title>Status</title><body>${body}</body>`, html);
 
-/** Each entry is a title, or `{ title, text, link }`. */
+/** Each entry is a title, or `{ title, text, link, guid }`. */
 export const feed = (entries) => site("feed", "application/rss+xml", toRss, entries);
 
 function toRss(entries) {
   const items = entries.map((entry) => {
     const { title = entry, text = "" } = entry;
     const link = entry.title ? entry.link : `https://status.example/${encodeURIComponent(title)}`;
-    return tag("item", tag("title", title), tag("description", text), tag("link", link));
+    return tag(
+      "item",
+      tag("title", title),
+      tag("description", text),
+      tag("link", link),
+      entry.guid ? tag("guid", entry.guid) : "",
+    );
   });
   return tag("rss", tag("channel", tag("title", "Status"), ...items));
 }

@@ -21,7 +21,9 @@ export interface Job {
 export async function extract(job: Job): Promise<Collected> {
   try {
     const secrets = new Secrets(job.url, job.headers);
-    const items = (await read(job)).map(({ title, text, url, dateMs }) => ({
+    const items = (await read(job)).map(({ id, title, text, url, dateMs }) => ({
+      // Only ever hashed, so a secret in it goes no further.
+      id,
       title: secrets.hideIn(tidy(title)).replaceAll("\n", " ").slice(0, MAX_TITLE_CHARS).toWellFormed(),
       text: secrets.hideIn(tidy(text)).toWellFormed(),
       url: secrets.linkTo(url, job.fetched.url) ?? (job.kind === "feed" ? "" : secrets.linkToSource()),

@@ -15,6 +15,7 @@ interface Text {
 
 /** What the formats have in common. */
 interface Entry {
+  readonly id: string | undefined;
   readonly title: Text | undefined;
   readonly summary: Text | undefined;
   readonly content: Text | undefined;
@@ -29,6 +30,7 @@ export function readFeed(text: string, feedUrl: string): Item[] {
   return newestFirst(entriesOf(parse(text)))
     .slice(0, MAX_ENTRIES)
     .map((entry) => ({
+      id: entry.id,
       title: plain(entry.title),
       text: bodyOf(entry),
       url: linkOf(entry, feedUrl),
@@ -53,8 +55,9 @@ function entriesOf({ format, feed }: Parsed): Entry[] {
 }
 
 function fromAtom(entry: AtomFeed.Entry<string>, base: string | undefined): Entry {
-  const { title, summary, content, links, media, published, updated, xml } = entry;
+  const { id, title, summary, content, links, media, published, updated, xml } = entry;
   return {
+    id,
     title,
     summary: summary ?? media?.groups?.[0]?.description,
     content,
@@ -69,6 +72,7 @@ function fromRss(item: RssFeed.Item<string>, base: string | undefined): Entry {
   const { title, description, content, link, guid, pubDate, dc, atom, xml } = item;
   const permalink = guid?.isPermaLink !== false && URL.canParse(guid?.value ?? "") ? guid?.value : undefined;
   return {
+    id: guid?.value,
     title: { value: title },
     summary: { value: description },
     content: { value: content?.encoded, type: "html" },
@@ -81,6 +85,7 @@ function fromRss(item: RssFeed.Item<string>, base: string | undefined): Entry {
 
 function fromJson(item: JsonFeed.Item<string>): Entry {
   return {
+    id: item.id,
     title: { value: item.title, type: "text" },
     summary: { value: item.summary, type: "text" },
     content: item.content_html

@@ -8,7 +8,7 @@ const NOON_MS = Date.UTC(2025, 0, 2, 12);
 test.each([
   [
     "RSS",
-    rss(`<title>API &amp; Vec&lt;T&gt;</title><link>../i/1</link><pubDate>Thu, 02 Jan 2025 13:00:00 +0100</pubDate>
+    rss(`<title>API &amp; Vec&lt;T&gt;</title><guid>1</guid><link>../i/1</link><pubDate>Thu, 02 Jan 2025 13:00:00 +0100</pubDate>
       <description><![CDATA[<p>Is <b>down</b><script>no()</script></p><p hidden>no</p><p>since&nbsp;noon</p>]]></description>`),
   ],
   [
@@ -20,7 +20,7 @@ test.each([
   ],
   [
     "Atom",
-    `<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/i/"><entry><title>API &amp; Vec&lt;T&gt;</title>
+    `<feed xmlns="http://www.w3.org/2005/Atom" xml:base="/i/"><entry><id>1</id><title>API &amp; Vec&lt;T&gt;</title>
       <link rel="edit" href="edit"/><link href="1"/><updated>2025-01-02T12:00:00Z</updated><summary>Is down</summary>
       <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml"><p>Is down</p>since noon</div></content></entry></feed>`,
   ],
@@ -29,9 +29,10 @@ test.each([
     `{"version":"https://jsonfeed.org/version/1.1","title":"Status","items":[{"id":"1","title":"API & Vec<T>",
       "url":"/i/1","summary":"Is down","content_html":"<p>since noon</p>","date_published":"2025-01-02T12:00:00Z"}]}`,
   ],
-])("%s gives plain text, a whole link and a date", async (_format, body) => {
+])("%s gives plain text, a whole link and a date", async (format, body) => {
+  const id = format === "RDF" ? undefined : "1";
   expect(await itemsOf(body)).toEqual([
-    { title: "API & Vec<T>", text: "Is down\nsince noon", url: "https://status.example/i/1", dateMs: NOON_MS },
+    { id, title: "API & Vec<T>", text: "Is down\nsince noon", url: "https://status.example/i/1", dateMs: NOON_MS },
   ]);
 });
 
