@@ -14,7 +14,7 @@ export function foldText(text: string): string {
       .replace(/[‘’]/g, "'")
       .replace(/[“”]/g, '"')
       .replace(/\p{Pd}/gu, "-")
-      .replace(/\s+/g, " ")
+      .replace(/\s{2,}|[^\S ]/g, " ")
       .trim()
   );
 }

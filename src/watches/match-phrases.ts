@@ -15,6 +15,8 @@ interface Document {
 }
 
 const SENTENCE_END = /(?<=[.!?])\s|(?<=[。！？])|\n/;
+/** Some thousands of characters of whole sentences. Most of a long page is passed over a block at a time. */
+const BLOCK = /.{1,4000}.*?(?:[.!?]\s|[。！？\n]|$)/gs;
 const MAX_REMEMBERED_SENTENCES = 32;
 
 /** Every item that holds a phrase is a lead. Documents come first: unlike an entry, one may be gone by the next check. */
@@ -82,7 +84,7 @@ function matchDocument(
     return items.flatMap((item) => sentencesWith(wanted, item).map((sentence) => ({ item, sentence })));
   };
   const all = matches(counts);
-  const telling = grown.length > 0 ? matches(grown) : all;
+  const telling = grown.length > 0 && grown.length < counts.length ? matches(grown) : all;
   const shown = telling.find(({ sentence }) => !before?.sentenceHashes.includes(digest(sentence))) ?? telling[0];
   if (!shown) return undefined;
 
@@ -102,9 +104,11 @@ function textOf({ title, text }: Item): string {
 /** A phrase that runs over the end of a sentence is shown in the whole text instead. */
 function sentencesWith(phrases: readonly string[], item: Item): string[] {
   const found: string[] = [];
-  for (const sentence of textOf(item).split(SENTENCE_END)) {
-    const excerpt = excerptOf(sentence, phrases);
-    if (excerpt !== undefined && found.push(excerpt) === MAX_REMEMBERED_SENTENCES) break;
+  for (const [block] of textOf(item).matchAll(BLOCK)) {
+    const folded = foldText(block);
+    if (!phrases.some((phrase) => folded.includes(phrase))) continue;
+    found.push(...block.split(SENTENCE_END).flatMap((sentence) => excerptOf(sentence, phrases) ?? []));
+    if (found.length >= MAX_REMEMBERED_SENTENCES) break;
   }
   const whole = found.length === 0 ? excerptOf(textOf(item), phrases) : undefined;
   return whole === undefined ? found : [whole];
@@ -115,7 +119,7 @@ function excerptOf(text: string, phrases: readonly string[]): string | undefined
   const folded = foldText(text);
   const at = Math.min(...phrases.map((phrase) => folded.indexOf(phrase)).filter((index) => index >= 0));
   if (at === Infinity) return undefined;
-  const line = text.replace(/\s+/g, " ").trim();
+  const line = text.replace(/\s{2,}/g, " ").trim();
   if (line.length <= MAX_SUMMARY_UNITS) return line;
   const from = Math.max(Math.round((at * line.length) / folded.length) - MAX_SUMMARY_UNITS / 4, 0);
   return line.slice(from, from + MAX_SUMMARY_UNITS + 1);

@@ -103,6 +103,11 @@ describe("match", () => {
     expect(await box.outcomes()).toEqual(["notified", "no-match", "duplicate"]);
   });
 
+  test("the quote from a long text is the sentence that holds the phrase", async () => {
+    const box = await watcher(watchOn(await json(`${"All is well. ".repeat(615)}${DOWN} ${"Really. ".repeat(999)}`)));
+    expect(box.told()).toEqual([DOWN]);
+  });
+
   test("the quote from a long line holds the phrase", async () => {
     const box = await watcher(watchOn(await json(`${"fine ".repeat(400)}but down ${"fine ".repeat(400)}`)));
     expect(box.told()).toEqual([expect.stringMatching(/^.{50,250}but down .{50,400}$/)]);
