@@ -47,7 +47,7 @@ type AlertServiceClient interface {
 	ListAlerts(ctx context.Context, in *ListAlertsRequest, opts ...grpc.CallOption) (*ListAlertsResponse, error)
 	// Stops an alert's reminders, and dismisses a dead letter.
 	Acknowledge(ctx context.Context, in *AcknowledgeRequest, opts ...grpc.CallOption) (*AcknowledgeResponse, error)
-	// Makes dead letters owed again, and tries them at once.
+	// Makes dead letters owed again. Those of up to 10 runs are tried at once; more are left to the scheduler.
 	Redeliver(ctx context.Context, in *RedeliverRequest, opts ...grpc.CallOption) (*RedeliverResponse, error)
 	// Holds matching pages for a while. Resolve notices still go out.
 	CreateSilence(ctx context.Context, in *CreateSilenceRequest, opts ...grpc.CallOption) (*CreateSilenceResponse, error)
@@ -183,7 +183,7 @@ type AlertServiceServer interface {
 	ListAlerts(context.Context, *ListAlertsRequest) (*ListAlertsResponse, error)
 	// Stops an alert's reminders, and dismisses a dead letter.
 	Acknowledge(context.Context, *AcknowledgeRequest) (*AcknowledgeResponse, error)
-	// Makes dead letters owed again, and tries them at once.
+	// Makes dead letters owed again. Those of up to 10 runs are tried at once; more are left to the scheduler.
 	Redeliver(context.Context, *RedeliverRequest) (*RedeliverResponse, error)
 	// Holds matching pages for a while. Resolve notices still go out.
 	CreateSilence(context.Context, *CreateSilenceRequest) (*CreateSilenceResponse, error)

@@ -1080,7 +1080,8 @@ type GetNotificationResponse struct {
 	Boundary string `protobuf:"bytes,3,opt,name=boundary,proto3" json:"boundary,omitempty"`
 	// The id of the event that took its place. Empty unless replaced.
 	ReplacedBy string `protobuf:"bytes,4,opt,name=replaced_by,json=replacedBy,proto3" json:"replaced_by,omitempty"`
-	// Why it left the queue unread: "withdrawn", "alert-cleared", "run-closed" or "lineage-ended". Otherwise empty.
+	// Why it left the queue unread: "withdrawn", "alert-cleared", "run-closed", "lineage-ended", or "unsupported" by
+	// its harness. Otherwise empty.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
 	// The seq of its admission. Always set.
 	Seq *int64 `protobuf:"varint,6,opt,name=seq,proto3,oneof" json:"seq,omitempty"`

@@ -127,7 +127,7 @@ class AlertServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Redeliver(self, request, context):
-        """Makes dead letters owed again, and tries them at once.
+        """Makes dead letters owed again. Those of up to 10 runs are tried at once; more are left to the scheduler.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -44,7 +44,7 @@ class AlertServiceStub:
     Acknowledge: _grpc.UnaryUnaryMultiCallable[_alert_service_pb2.AcknowledgeRequest, _alert_service_pb2.AcknowledgeResponse]
     """Stops an alert's reminders, and dismisses a dead letter."""
     Redeliver: _grpc.UnaryUnaryMultiCallable[_alert_service_pb2.RedeliverRequest, _alert_service_pb2.RedeliverResponse]
-    """Makes dead letters owed again, and tries them at once."""
+    """Makes dead letters owed again. Those of up to 10 runs are tried at once; more are left to the scheduler."""
     CreateSilence: _grpc.UnaryUnaryMultiCallable[_alert_service_pb2.CreateSilenceRequest, _alert_service_pb2.CreateSilenceResponse]
     """Holds matching pages for a while. Resolve notices still go out."""
     ListSilences: _grpc.UnaryUnaryMultiCallable[_alert_service_pb2.ListSilencesRequest, _alert_service_pb2.ListSilencesResponse]
@@ -70,7 +70,7 @@ class AlertServiceAsyncStub(AlertServiceStub):
     Acknowledge: _aio.UnaryUnaryMultiCallable[_alert_service_pb2.AcknowledgeRequest, _alert_service_pb2.AcknowledgeResponse]  # type: ignore[assignment]
     """Stops an alert's reminders, and dismisses a dead letter."""
     Redeliver: _aio.UnaryUnaryMultiCallable[_alert_service_pb2.RedeliverRequest, _alert_service_pb2.RedeliverResponse]  # type: ignore[assignment]
-    """Makes dead letters owed again, and tries them at once."""
+    """Makes dead letters owed again. Those of up to 10 runs are tried at once; more are left to the scheduler."""
     CreateSilence: _aio.UnaryUnaryMultiCallable[_alert_service_pb2.CreateSilenceRequest, _alert_service_pb2.CreateSilenceResponse]  # type: ignore[assignment]
     """Holds matching pages for a while. Resolve notices still go out."""
     ListSilences: _aio.UnaryUnaryMultiCallable[_alert_service_pb2.ListSilencesRequest, _alert_service_pb2.ListSilencesResponse]  # type: ignore[assignment]
@@ -129,7 +129,7 @@ class AlertServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _alert_service_pb2.RedeliverRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_alert_service_pb2.RedeliverResponse, _abc.Awaitable[_alert_service_pb2.RedeliverResponse]]:
-        """Makes dead letters owed again, and tries them at once."""
+        """Makes dead letters owed again. Those of up to 10 runs are tried at once; more are left to the scheduler."""
 
     @_abc_1.abstractmethod
     def CreateSilence(

@@ -559,7 +559,9 @@ class GetNotificationResponse(_message.Message):
     replaced_by: _builtins.str
     """The id of the event that took its place. Empty unless replaced."""
     reason: _builtins.str
-    """Why it left the queue unread: "withdrawn", "alert-cleared", "run-closed" or "lineage-ended". Otherwise empty."""
+    """Why it left the queue unread: "withdrawn", "alert-cleared", "run-closed", "lineage-ended", or "unsupported" by
+    its harness. Otherwise empty.
+    """
     seq: _builtins.int
     """The seq of its admission. Always set."""
     fate_seq: _builtins.int

@@ -1320,7 +1320,7 @@ export const AlertService: GenService<{
     output: typeof AcknowledgeResponseSchema;
   },
   /**
-   * Makes dead letters owed again, and tries them at once.
+   * Makes dead letters owed again. Those of up to 10 runs are tried at once; more are left to the scheduler.
    *
    * @generated from rpc turnbox.v1.AlertService.Redeliver
    */

@@ -579,7 +579,8 @@ export type GetNotificationResponse = Message<"turnbox.v1.GetNotificationRespons
   replacedBy: string;
 
   /**
-   * Why it left the queue unread: "withdrawn", "alert-cleared", "run-closed" or "lineage-ended". Otherwise empty.
+   * Why it left the queue unread: "withdrawn", "alert-cleared", "run-closed", "lineage-ended", or "unsupported" by
+   * its harness. Otherwise empty.
    *
    * @generated from field: string reason = 5;
    */
