@@ -104,7 +104,8 @@ export class Changes {
     let fleetRestsUntilMs = 0;
     let waitMs = Infinity;
     for (;;) {
-      isFleetStale = (await this.#hint.wait(waitMs)) || isFleetStale;
+      const wasHinted = await this.#hint.wait(waitMs);
+      isFleetStale = this.#knownFleet !== undefined && (wasHinted || isFleetStale);
       if (this.#isStopped) return;
       try {
         await this.#compareWatched();

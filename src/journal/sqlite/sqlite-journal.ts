@@ -53,7 +53,8 @@ export class SqliteJournal implements Journal {
     return whenUnlocked(() => new SqliteJournal(db, lockWaitMs), DEFAULT_LOCK_WAIT_MS);
   }
 
-  private constructor(db: Database, lockWaitMs: number) {
+  /** Takes a database that is already migrated. Only the simulation needs this, to keep one in memory. */
+  constructor(db: Database, lockWaitMs: number) {
     this.#db = db;
     this.#lockWaitMs = lockWaitMs;
     this.#transaction = db.transaction((action: () => unknown) => action());
