@@ -1,0 +1,84 @@
+import { create } from "@bufbuild/protobuf";
+import { Gate } from "../../src/api/gate.ts";
+import { allRpcs } from "../../src/api/rpcs.ts";
+import { hasCode } from "../../src/core/errors.ts";
+import { Engine } from "../../src/server/engine.ts";
+import { Process } from "./process.ts";
+import { SECOND, Violation } from "./world.ts";
+
+const NO_METRICS = { countRejectedFull() {} };
+
+/** Keeps one real server running, all of it but the listeners, and starts another when it ends. */
+export class Machine {
+  clockOffsetMs = 0;
+  #world;
+  #parts;
+  #server;
+
+  constructor(world, name, parts) {
+    this.#world = world;
+    this.name = name;
+    this.#parts = parts;
+    if (world.strikes("clock skew", name)) this.#moveClock(8 * SECOND);
+    this.boot();
+  }
+
+  boot() {
+    const world = this.#world;
+    const { storage, receivers, settings } = this.#parts;
+    const life = new Process(world, this);
+    const engine = new Engine({
+      journal: storage.connect(life),
+      settings,
+      clock: life,
+      random: world.dice.random,
+      channels: () => new Map(receivers.map((receiver) => [receiver.name, receiver.channelFor(life)])),
+      log: { info() {}, warn() {}, error: (fields, message) => this.#onError(fields.err, message) },
+    });
+    const gate = new Gate(engine.store, [], settings.limits);
+    this.#server = { life, engine, gate, rpcs: allRpcs(engine.store, NO_METRICS, () => engine.paging) };
+    world.say?.(this.name, "starts");
+    engine.start();
+  }
+
+  /** `answer` gets `{ reply }` or `{ error }`, or is never called. Returns how to hang up. */
+  serve(method, request, answer) {
+    const { life, gate, rpcs } = this.#server;
+    const { method: described, rule, handle } = rpcs.find((rpc) => rpc.method.localName === method);
+    let onCancel = () => {};
+    life.run(async () => {
+      try {
+        const call = gate.enter(rule, { onCancel: (listener) => (onCancel = listener) });
+        answer({ reply: await handle(create(described.input, request), call).finally(call.end) });
+      } catch (error) {
+        answer({ error });
+      }
+    });
+    return () => life.run(() => onCancel());
+  }
+
+  /** What can happen to a machine at any time. */
+  disturb() {
+    const world = this.#world;
+    const { life, engine, gate } = this.#server;
+    if (world.strikes("clock step", this.name)) this.#moveClock(40 * SECOND);
+    if (life.isDead || gate.isStopping) return;
+    if (world.strikes("reload", this.name)) life.run(() => engine.reconfigure(this.#parts.settings));
+    if (!world.strikes("orderly restart", this.name)) return;
+    life.run(() => {
+      gate.stop();
+      engine.stop().then(() => life.end(), world.fail);
+    });
+  }
+
+  #moveClock(mostMs) {
+    this.clockOffsetMs = this.#world.dice.between(-mostMs, mostMs);
+    this.#world.say?.(this.name, `its clock is off by ${this.clockOffsetMs} ms`);
+  }
+
+  #onError(error, message) {
+    this.#world.say?.(this.name, `logs: ${message}`);
+    if (hasCode(error, "journal_unavailable")) return;
+    this.#world.fail(new Violation(`${this.name} logged "${message}": ${error.message}`, { cause: error }));
+  }
+}

@@ -1,0 +1,80 @@
+import { hasCode } from "../../src/core/errors.ts";
+import { outline } from "./storage.ts";
+import { SECOND, Violation } from "./world.ts";
+
+const TIMEOUT_MS = 8 * SECOND;
+const FINAL_ERRORS = ["notification_closed", "notification_unknown", "notification_id_reused"];
+
+/** Carries clients' calls to any server, retries them, and keeps the history of every try. */
+export class Network {
+  /** `fromSeq` and `toSeq` are where the run's journal stood when the try began and when its answer came. */
+  history = [];
+  #world;
+  #machines;
+  #storage;
+
+  constructor(world, machines, storage) {
+    this.#world = world;
+    this.#machines = machines;
+    this.#storage = storage;
+  }
+
+  /** Resolves with the reply. Undefined: it was refused for good, or the tries ran out. */
+  async call(method, request, tries = Infinity) {
+    const { scheduler, dice } = this.#world;
+    for (let left = tries; left > 0; left--) {
+      const copies = this.#world.strikes("request sent twice", "client") ? 2 : 1;
+      const { reply, code } = await Promise.race(Array.from({ length: copies }, () => this.#try(method, request)));
+      if (reply || code) return reply;
+      await scheduler.sleep(dice.between(1, SECOND));
+    }
+  }
+
+  #try(method, request) {
+    const world = this.#world;
+    const machine = world.dice.pick(this.#machines);
+    const attempt = { method, request, fromSeq: this.#storage.headOf(request.runId) };
+    const number = this.history.push(attempt);
+    world.say?.("client", `call ${number} to ${machine.name}: ${method} ${show(request)}`);
+
+    return new Promise((resolve) => {
+      let hangUp = () => {};
+      const cancelTimeout = world.scheduler.after(TIMEOUT_MS, () => {
+        world.say?.("client", `call ${number} times out`);
+        hangUp();
+        resolve(attempt);
+      });
+      const hear = ({ reply, error }) => {
+        world.say?.("client", `call ${number} gets ${error?.message ?? show(reply)}`);
+        const code = hasCode(error, ...FINAL_ERRORS) ? error.code : undefined;
+        Object.assign(attempt, {
+          reply,
+          code,
+          toSeq: this.#storage.headOf(request.runId),
+          step: world.scheduler.steps,
+        });
+        cancelTimeout();
+        resolve(attempt);
+      };
+      const answer = (outcome) => {
+        if (outcome.error && !isExpected(outcome.error)) {
+          world.fail(new Violation(`${method} failed: ${outcome.error.message}`, { cause: outcome.error }));
+        }
+        if (!world.strikes("lost reply", machine.name)) world.travel(() => hear(outcome));
+      };
+      world.travel(() => {
+        hangUp = machine.serve(method, request, answer);
+      });
+    });
+  }
+}
+
+function isExpected(error) {
+  return (
+    error.name === "AbortError" || hasCode(error, "journal_unavailable", "notification_unavailable", ...FINAL_ERRORS)
+  );
+}
+
+function show(message) {
+  return outline(JSON.stringify(message, (_, value) => (typeof value === "bigint" ? Number(value) : value)));
+}

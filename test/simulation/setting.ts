@@ -1,0 +1,41 @@
+import { configSchema } from "../../src/server/config/schema.ts";
+import { SECOND } from "./world.ts";
+
+const CONDITIONS = ["waiting-approval", "failed", "stalled", "quota-parked", "silent", "unread"];
+
+/** One for each way in which a real channel differs to the outbox. */
+const CHANNELS = {
+  pager: { timeoutMs: 3 * SECOND, resolves: true },
+  webhook: { timeoutMs: 2 * SECOND, resolves: false },
+  chat: { timeoutMs: 3 * SECOND, resolves: true, groupWaitMs: 4 * SECOND },
+  manager: { timeoutMs: 2 * SECOND, resolves: true, refreshMs: 60 * SECOND },
+};
+
+/** The fleet and the config of one seed. Limits are small and delays short, so that they are reached. */
+export function drawSetting(dice) {
+  const names = [...new Set([1, 2].map(() => dice.pick(["pager", "pager", "chat", "chat", "webhook", "manager"])))];
+  const route = () => (dice.chance(0.7) ? names : [dice.pick(names)]);
+  const rule = () => ({
+    afterMs: dice.pick([0, 0, 1, 4, 15]) * SECOND,
+    severity: dice.pick(["info", "warning", "critical"]),
+    repeat: dice.chance(0.15) ? "30s" : undefined,
+    channels: route(),
+  });
+  const rules = Object.fromEntries(CONDITIONS.map((condition) => [condition, rule()]));
+  // With no delay, every sign of life would be a page.
+  rules.silent.afterMs += 5 * SECOND;
+  const config = {
+    queue: { capacity: dice.pick([1, 2, 3, 5, 20]) },
+    scheduler: { startGrace: "10s" },
+    alerts: { rules },
+    retry: dice.pick([{}, { maxAttempts: 1 }, { maxAttempts: 3 }, { giveUpAfter: "5s" }, { maxQueued: 1 }]),
+    health: { after: "10s", channels: route() },
+  };
+  return {
+    servers: dice.pick([1, 2, 2, 3]),
+    runIds: ["a", "b"].slice(0, dice.between(1, 2)),
+    channels: Object.fromEntries(names.map((name) => [name, CHANNELS[name]])),
+    settings: configSchema.parse(config),
+    config,
+  };
+}

@@ -1,0 +1,133 @@
+import { checkCalls } from "./check-calls.ts";
+import { checkPages, HEALTH } from "./check-pages.ts";
+import { Clients } from "./clients.ts";
+import { Machine } from "./machine.ts";
+import { Model } from "./model.ts";
+import { Network } from "./network.ts";
+import { Receiver } from "./receiver.ts";
+import { drawSetting } from "./setting.ts";
+import { Storage } from "./storage.ts";
+import { demand, MINUTE, SECOND, World } from "./world.ts";
+
+const STORM_SECONDS = 25;
+/** Longer than the time between two sweeps, which is what finds lost work. */
+const QUIET_MS = 35 * SECOND;
+const MAX_RECOVERY_MS = 30 * MINUTE;
+const MAX_STEPS = 200_000;
+/** In a quiet spell, a server looks for work every 10 s and sweeps once or twice. */
+const QUIET_CALLS_PER_SERVER = 15;
+const QUIET_CALLS_PER_NOTICE = 25;
+
+/** Runs one seed: a storm of calls and faults, a calm, and the checks. It rejects if a guarantee did not hold. */
+export async function simulate(seed, onTrace) {
+  const world = new World(seed, onTrace);
+  const { scheduler } = world;
+  const storage = new Storage(world);
+  let isOver = false;
+  try {
+    play(world, storage).then(() => (isOver = true), world.fail);
+    await Promise.resolve();
+    while (!isOver && !world.failure) {
+      demand(scheduler.steps < MAX_STEPS, () => `the servers spin: ${MAX_STEPS} steps in ${scheduler.nowMs} ms`);
+      await scheduler.step();
+    }
+  } finally {
+    await storage.close();
+  }
+  if (world.failure) throw world.failure;
+  return { counts: world.counts, steps: scheduler.steps, simulatedMs: scheduler.nowMs };
+}
+
+async function play(world, storage) {
+  const { servers, runIds, channels, settings, config } = drawSetting(world.dice);
+  world.say?.("config", JSON.stringify({ ...config, channels }));
+  const receivers = Object.entries(channels).map(([name, traits]) => new Receiver(world, name, traits));
+  const boot = (_, index) => new Machine(world, `server${index + 1}`, { storage, receivers, settings });
+  const machines = Array.from({ length: servers }, boot);
+  const network = new Network(world, machines, storage);
+  const stage = { world, storage, receivers, machines, network, runIds, settings };
+
+  await storm(stage);
+  await calm(stage);
+  await check(stage);
+}
+
+async function storm({ world, storage, receivers, machines, network, runIds }) {
+  const { scheduler, dice } = world;
+  const clients = new Clients(world, network);
+  const actions = [];
+  for (let second = 0; second < STORM_SECONDS; second++) {
+    for (const part of [storage, ...receivers, ...machines]) {
+      scheduler.after(dice.between(0, SECOND - 1), () => part.disturb());
+    }
+    // Calls come in bursts on one run, so that they race.
+    const runId = dice.pick(runIds);
+    for (let calls = dice.pick([0, 0, 0, 0, 0, 1, 2, 3]); calls > 0; calls--) {
+      actions.push(
+        scheduler
+          .sleep(dice.between(0, 20))
+          .then(() => clients.actOn(runId))
+          .catch(world.fail),
+      );
+    }
+    await scheduler.sleep(SECOND);
+  }
+  // By now there may be dead letters for an operator to find.
+  const lastAction = dice.pick(["acknowledge", "redeliver", undefined]);
+  if (lastAction) actions.push(clients[lastAction](dice.pick(runIds)).catch(world.fail));
+  world.endFaults();
+  for (const receiver of receivers) receiver.mend();
+  for (const machine of machines) machine.clockOffsetMs = 0;
+  const cancel = scheduler.after(MAX_RECOVERY_MS, () => demand(false, () => "a client never got its answer"));
+  await Promise.all(actions);
+  cancel();
+}
+
+/** Nobody calls, so the servers must finish by themselves. Only reminders and refreshes go on for ever. */
+async function calm({ world, storage, receivers, machines }) {
+  const { scheduler } = world;
+  const notices = () => receivers.reduce((sum, { received }) => sum + received.length, 0);
+  const isRoutine = ({ lane, key, attempts, lease, state }) =>
+    state === "firing" &&
+    attempts === 0 &&
+    lease === null &&
+    receivers.some((receiver) => lane === `send:${receiver.name}` && receiver.took("page", key));
+
+  for (;;) {
+    const before = { news: storage.news, calls: storage.calls, notices: notices() };
+    await scheduler.sleep(QUIET_MS);
+    const ahead = storage.workAhead().filter((row) => !isRoutine(row));
+    const allowed = machines.length * QUIET_CALLS_PER_SERVER + (notices() - before.notices) * QUIET_CALLS_PER_NOTICE;
+    const calls = storage.calls - before.calls;
+    if (ahead.length === 0 && storage.news === before.news && calls <= allowed) return;
+    demand(
+      scheduler.nowMs < MAX_RECOVERY_MS,
+      () => `it never goes quiet: ${calls} calls, ahead ${JSON.stringify(ahead)}`,
+    );
+  }
+}
+
+async function check({ world, storage, receivers, network, runIds, settings }) {
+  const { history } = network;
+  const { capacity } = settings.queue;
+  const modelOf = (runId) => {
+    const drains = history.filter(({ method, request }) => method === "drain" && request.runId === runId);
+    return new Model(runId, storage.entriesOf(runId), {
+      capacity,
+      drainRequests: drains.map(({ request }) => request),
+    });
+  };
+  const models = new Map([...runIds, HEALTH].map((runId) => [runId, modelOf(runId)]));
+  const silences = storage.entriesOf("turnbox/silences").filter(({ type }) => type.endsWith(".created"));
+
+  const [{ alerts }] = await Promise.all([
+    network.call("listAlerts", { limit: 1000 }),
+    ...runIds.map((runId) => network.call("pending", { runId })),
+    ...[...models.values()].flatMap(({ runId, admissions }) =>
+      [...admissions.keys()].map((notificationId) => network.call("getNotification", { runId, notificationId })),
+    ),
+  ]);
+  const ending = { world, models, receivers, settings, capacity, silences: silences.map(({ payload }) => payload) };
+  checkCalls(history, ending);
+  checkPages(alerts, ending);
+}
