@@ -4,7 +4,7 @@ import { migrate } from "../../src/journal/sqlite/schema.ts";
 import { SqliteJournal } from "../../src/journal/sqlite/sqlite-journal.ts";
 import { SECOND } from "./world.ts";
 
-const READS = ["load", "read", "find", "heads", "staleRuns", "listPages", "nextDueMs", "listWork"];
+const METHODS = Object.getOwnPropertyNames(SqliteJournal.prototype);
 const WRITES = ["commit", "claim"];
 
 /** The real SQLite journal, in memory, at the far end of a bad network from each server. */
@@ -26,7 +26,7 @@ export class Storage {
 
   /** The journal as one server sees it. */
   connect(life) {
-    const methods = [...READS, ...WRITES].map((name) => [name, (...args) => this.#call(life, name, args)]);
+    const methods = METHODS.map((name) => [name, (...args) => this.#call(life, name, args)]);
     return { ...Object.fromEntries(methods), onHint: (listener) => void this.#hintListeners.push({ life, listener }) };
   }
 
