@@ -10,11 +10,23 @@ export function fuzz(cases, property) {
 export const FUZZ_TIMEOUT_MS = 60_000 * Number(process.env.FUZZ ?? 1);
 
 const ODD_NUMBERS = [0, -1, 1, 0.5, 2 ** 31, 2 ** 52, 2 ** 53 - 1, 1 - 2 ** 53, 2 ** 63, 8.64e15, 1e308];
-const ODD_STRINGS = ["", " ", "\0", "a\0b", "\ud800", "😀", "%", "__proto__", "constructor", "turnbox/health"];
+const ODD_STRINGS = [
+  "",
+  " ",
+  "\0",
+  "a\0b",
+  "\ud800",
+  "😀",
+  "%",
+  "__proto__",
+  "constructor",
+  "turnbox/health",
+  "é".repeat(1025),
+];
 const ODD_TOKENS = [...'{}[]",:\\-+.eE0 \t\r\n\0\ufeff\u2028\ud800', "\\u", "\\ud800", "1e999", "null", '"a":1,'];
 
 const oddNumber = fc.constantFrom(...ODD_NUMBERS);
-const oddString = fc.oneof(fc.constantFrom(...ODD_STRINGS, "é".repeat(1025)), fc.string({ unit: "binary" }));
+const oddString = fc.oneof(fc.constantFrom(...ODD_STRINGS), fc.string({ unit: "binary" }));
 export const oddValue = fc.oneof(oddNumber, oddString, fc.jsonValue({ maxDepth: 2 }));
 
 /** One change to a JSON value, for `edited`. */
@@ -36,6 +48,15 @@ export function edited(original, { place, how, number, string, value }) {
   else if (how === "add") set(string, value);
   else set(key, how === "keep the type" ? (ofSameType ?? value) : value);
   return root.copy;
+}
+
+/** The value with each of its fields in turn removed, null, or set to each odd value of its type. */
+export function* everyEdit(original) {
+  for (const [place, [parent, key]] of placesIn({ copy: original }).entries()) {
+    yield edited(original, { place, how: "remove", value: {} });
+    const odd = { number: ODD_NUMBERS, string: ODD_STRINGS }[typeof parent[key]] ?? [];
+    for (const value of [null, ...odd]) yield edited(original, { place, how: "replace", value });
+  }
 }
 
 function placesIn(container) {
