@@ -1,0 +1,120 @@
+// Each fault is repeated, or held, until it is seen to bite.
+import { setTimeout as sleep } from "node:timers/promises";
+import { LONGEST_LEASE_MS } from "./setting.mjs";
+import { until } from "./until.mjs";
+import { BAD_MOODS } from "./webhook.mjs";
+
+const KILLS_PER_ROUND = 25;
+/** One kill in this many is aimed at a send, and the others at calls. */
+const SEND_KILL_EVERY = 5;
+const MAX_AIM_MS = 50;
+const PAUSE_MS = LONGEST_LEASE_MS + 2000;
+const OUTAGE_MS = 2000;
+
+/** Rounds of kills, each with a pause and the backend's outages in its middle. The webhook fails throughout. */
+export async function injectFaults(world, kills) {
+  const bites = { counts: {}, cutSends: [], paused: new Set() };
+  const count = (name, more = 1) => {
+    bites.counts[name] = (bites.counts[name] ?? 0) + more;
+  };
+  const scene = { ...world, bites, count };
+  let isOver = false;
+  const upsets = (async () => {
+    while (!isOver) await upsetWebhook(scene);
+  })();
+
+  for (let kill = 0; kill < kills; kill++) {
+    if (kill % KILLS_PER_ROUND === Math.floor(Math.min(kills, KILLS_PER_ROUND) / 2)) {
+      await until("another server to take over a paused one's send", () => pause(scene));
+      for (const outage of world.backend.outages) await takeStorageAway(scene, outage);
+      console.log(`${Math.round(process.uptime())} s: ${kill} kills, then a pause and an outage of storage`);
+    }
+    await sleep(world.dice.between(300, 1200));
+    // The last victim's successor may still be starting.
+    await world.cluster.atLeast(2);
+    const aim = kill % SEND_KILL_EVERY === 1 ? killDuringSend : killDuringCalls;
+    await until("a kill to bite", () => aim(scene), 1);
+  }
+  isOver = true;
+  await Promise.all([upsets, world.cluster.whole()]);
+  return bites;
+}
+
+/** It freezes the victim first, so that replies already on their way are not taken for calls in flight. */
+async function killDuringCalls({ cluster, dice, count }) {
+  const victim = dice.pick(cluster.ready);
+  if (victim.inFlight.size === 0) return false;
+  await sleep(dice.between(0, Math.min(Math.ceil(victim.latencyMs), MAX_AIM_MS)));
+  const calls = [...victim.inFlight];
+  if (calls.length === 0) return false;
+  victim.child.kill("SIGSTOP");
+  await sleep(MAX_AIM_MS);
+  // If this process was late, the timer above has fired before its sockets were read.
+  await sleep(5);
+  if (!calls.some((call) => victim.inFlight.has(call))) {
+    victim.child.kill("SIGCONT");
+    return false;
+  }
+  await cluster.kill(victim);
+  const hasBitten = (await Promise.all(calls)).includes(undefined);
+  count(hasBitten ? "SIGKILLs with calls in flight" : "SIGKILLs that missed");
+  return hasBitten;
+}
+
+async function killDuringSend({ cluster, webhook, bites, count }) {
+  const { sender, key } = await webhook.nextNews();
+  const victim = cluster.ready.find(({ name }) => name === sender);
+  if (!victim) return false;
+  await cluster.kill(victim);
+  bites.cutSends.push(key);
+  count("SIGKILLs between a send and its record");
+  return true;
+}
+
+/** Stops a server while it holds a send's lease, and answers whether another took the send over. */
+async function pause({ cluster, webhook, bites, count }) {
+  const servers = await cluster.whole();
+  const { sender, key } = await webhook.nextNews();
+  const victim = servers.find(({ name }) => name === sender);
+  if (!victim) return false;
+  victim.child.kill("SIGSTOP");
+  bites.paused.add(sender);
+  const from = webhook.posts.length;
+  await sleep(PAUSE_MS);
+  const isTakenOver = webhook.posts.slice(from).some((post) => post.key === key && post.sender !== sender);
+  victim.child.kill("SIGCONT");
+  await writesResume([victim]);
+  // A process that is stopped while it holds SQLite's write lock keeps the others from leasing anything.
+  count(isTakenOver ? "pauses in which another server took the lease" : "pauses in which none did");
+  return isTakenOver;
+}
+
+async function takeStorageAway({ cluster, dice, count }, { name, symptom, begin }) {
+  const servers = await cluster.whole();
+  for (const server of servers) server.outages.length = 0;
+  const end = await begin(servers, dice);
+  const hasFeltIt = ({ outages }) => outages.some((message) => symptom.test(message));
+  await until(`every server to answer journal_unavailable (${name})`, () => servers.every(hasFeltIt));
+  await sleep(OUTAGE_MS);
+  await end();
+  await writesResume(servers);
+  count(name);
+  count("calls refused in those", servers.flatMap(({ outages }) => outages).length);
+}
+
+function writesResume(servers) {
+  const before = servers.map(({ acknowledged }) => acknowledged);
+  return until("the same processes to acknowledge writes again", () =>
+    servers.every(({ acknowledged }, index) => acknowledged > before[index]),
+  );
+}
+
+async function upsetWebhook({ webhook, dice, count }) {
+  await sleep(dice.between(5000, 10_000));
+  webhook.mood = dice.pick(BAD_MOODS);
+  const from = webhook.posts.length;
+  await sleep(dice.between(2000, 4000));
+  await until("a send to fail", () => webhook.posts.length > from);
+  webhook.mood = "up";
+  count("outages of the webhook");
+}
