@@ -8,6 +8,7 @@ const RETRY_MS = 100;
 export class Caller {
   /** Every write with its answer, in the order of the answers. */
   history = [];
+  answeredIds = new Set();
   #cluster;
   #dice;
   /** As a balancer would, it avoids a server for a while after a timeout. */
@@ -22,6 +23,7 @@ export class Caller {
     const startedAtMs = performance.now();
     const { reply, tries, server } = await this.#call(service, method, request);
     if (reply.seq !== undefined && !reply.duplicate) server.acknowledged++;
+    if (method === "admit") this.answeredIds.add(reply.notificationId);
     this.history.push({ method, request, reply, tries, startedAtMs, answeredAtMs: performance.now() });
     return reply;
   }
@@ -35,7 +37,7 @@ export class Caller {
       const server = this.#choose(await this.#cluster.atLeast(1));
       const outcome = this.#try(server, service, method, request);
       // A drain that waits is idle for most of its time, so it is nothing to aim at.
-      if (!request.waitMs) server.inFlight.add(outcome);
+      if (!request.waitMs) server.inFlight.set(outcome, request);
       const reply = await outcome.finally(() => server.inFlight.delete(outcome));
       if (reply) return { reply, tries, server };
       await sleep(RETRY_MS);

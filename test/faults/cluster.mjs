@@ -78,7 +78,7 @@ export class Cluster {
     const args = [BIN, "serve", ...this.#flags, "--grpc", "127.0.0.1:0", "--http", "127.0.0.1:0"];
     const child = spawn(process.execPath, args, this.#optionsFor(name));
     // The caller keeps the rest up to date, and the faults aim by it.
-    const server = { name, child, client: undefined, inFlight: new Set(), latencyMs: 0, acknowledged: 0, outages: [] };
+    const server = { name, child, client: undefined, inFlight: new Map(), latencyMs: 0, acknowledged: 0, outages: [] };
     this.#children.push(child);
     this.#servers.add(server);
     createInterface(child.stdout).once("line", (line) => {

@@ -1,13 +1,12 @@
 // Each fault is repeated, or held, until it is seen to bite.
 import { setTimeout as sleep } from "node:timers/promises";
+import { killAfterCommit, killDuringCalls, killDuringSend } from "./kills.mjs";
 import { LONGEST_LEASE_MS } from "./setting.mjs";
 import { until } from "./until.mjs";
 import { BAD_MOODS } from "./webhook.mjs";
 
 const KILLS_PER_ROUND = 25;
-/** One kill in this many is aimed at a send, and the others at calls. */
-const SEND_KILL_EVERY = 5;
-const MAX_AIM_MS = 50;
+const AIMS = [killDuringCalls, killDuringSend, killAfterCommit, killDuringCalls, killAfterCommit];
 const PAUSE_MS = LONGEST_LEASE_MS + 2000;
 const OUTAGE_MS = 2000;
 
@@ -32,43 +31,11 @@ export async function injectFaults(world, kills) {
     await sleep(world.dice.between(300, 1200));
     // The last victim's successor may still be starting.
     await world.cluster.atLeast(2);
-    const aim = kill % SEND_KILL_EVERY === 1 ? killDuringSend : killDuringCalls;
-    await until("a kill to bite", () => aim(scene), 1);
+    await AIMS[kill % AIMS.length](scene);
   }
   isOver = true;
   await Promise.all([upsets, world.cluster.whole()]);
   return bites;
-}
-
-/** It freezes the victim first, so that replies already on their way are not taken for calls in flight. */
-async function killDuringCalls({ cluster, dice, count }) {
-  const victim = dice.pick(cluster.ready);
-  if (victim.inFlight.size === 0) return false;
-  await sleep(dice.between(0, Math.min(Math.ceil(victim.latencyMs), MAX_AIM_MS)));
-  const calls = [...victim.inFlight];
-  if (calls.length === 0) return false;
-  victim.child.kill("SIGSTOP");
-  await sleep(MAX_AIM_MS);
-  // If this process was late, the timer above has fired before its sockets were read.
-  await sleep(5);
-  if (!calls.some((call) => victim.inFlight.has(call))) {
-    victim.child.kill("SIGCONT");
-    return false;
-  }
-  await cluster.kill(victim);
-  const hasBitten = (await Promise.all(calls)).includes(undefined);
-  count(hasBitten ? "SIGKILLs with calls in flight" : "SIGKILLs that missed");
-  return hasBitten;
-}
-
-async function killDuringSend({ cluster, webhook, bites, count }) {
-  const { sender, key } = await webhook.nextNews();
-  const victim = cluster.ready.find(({ name }) => name === sender);
-  if (!victim) return false;
-  await cluster.kill(victim);
-  bites.cutSends.push(key);
-  count("SIGKILLs between a send and its record");
-  return true;
 }
 
 /** Stops a server while it holds a send's lease, and answers whether another took the send over. */
@@ -99,7 +66,7 @@ async function takeStorageAway({ cluster, dice, count }, { name, symptom, begin 
   await end();
   await writesResume(servers);
   count(name);
-  count("calls refused in those", servers.flatMap(({ outages }) => outages).length);
+  count(`calls refused during ${name}`, servers.flatMap(({ outages }) => outages).length);
 }
 
 function writesResume(servers) {

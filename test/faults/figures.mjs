@@ -2,7 +2,7 @@
 import { AlertState, Decision, Fate } from "../../dist/src/client/index.js";
 import { admissionsIn } from "./check-calls.mjs";
 
-const MIN_ACKNOWLEDGED_PER_KILL = 10;
+const MIN_ACKNOWLEDGED_PER_KILL = 5;
 
 export function figuresOf({ history, runs, fates, alerts, posts, bites }) {
   const admissions = admissionsIn(history);

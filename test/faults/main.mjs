@@ -53,7 +53,7 @@ const webhook = await Webhook.start();
 await cluster.start(backend.location, configFor(webhook.url));
 const caller = new Caller(cluster, new Dice(seed, "caller"));
 const load = startLoad(caller, seed);
-const bites = await injectFaults({ backend, cluster, webhook, dice: new Dice(seed, "faults") }, kills);
+const bites = await injectFaults({ backend, cluster, caller, webhook, dice: new Dice(seed, "faults") }, kills);
 await load.stop();
 
 console.log("The faults are over. Waiting for the outbox to empty.");
