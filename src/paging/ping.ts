@@ -2,6 +2,7 @@ import { hasCrashingTick } from "../core/alerts/health.ts";
 import { channelsOwed, type SendOutcome } from "../core/alerts/outbox.ts";
 import { silencedUntil } from "../core/alerts/silences.ts";
 import { HEALTH_RUN } from "../core/names.ts";
+import { withTimeLimit } from "../runs/clock.ts";
 import type { Chore } from "../work/lane.ts";
 import { findPages } from "./find-pages.ts";
 import { type Paging, readSilences } from "./paging.ts";
@@ -16,7 +17,7 @@ export function pingChore(paging: Paging, everyMs: number, ping: (signal: AbortS
     async run(stopping: AbortSignal): Promise<void> {
       const overdue = await whatIsOverdue(paging);
       if (overdue) return paging.log.warn({ overdue }, "the health ping is withheld");
-      const outcome = await ping(AbortSignal.any([stopping, AbortSignal.timeout(PING_TIMEOUT_MS)]));
+      const outcome = await withTimeLimit(paging.clock, PING_TIMEOUT_MS, stopping, ping);
       if (!outcome.accepted) paging.log.warn({ code: outcome.code, status: outcome.status }, "the health ping failed");
     },
   };

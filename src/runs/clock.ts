@@ -22,3 +22,26 @@ export const systemClock: Clock = {
 export function breathe(clock: Clock): Promise<void> {
   return new Promise((resolve) => clock.soon(resolve));
 }
+
+/**
+ * Gives the work a signal that aborts after `limitMs`, or when `stop` does. `AbortSignal.any` will not do: on Node 20
+ * the garbage collector may take a timeout that only it refers to, which then never fires.
+ */
+export async function withTimeLimit<Result>(
+  clock: Clock,
+  limitMs: number,
+  stop: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const limit = new AbortController();
+  const abort = (): void => limit.abort();
+  const cancel = clock.after(limitMs, abort);
+  if (stop?.aborted) abort();
+  stop?.addEventListener("abort", abort);
+  try {
+    return await work(limit.signal);
+  } finally {
+    cancel();
+    stop?.removeEventListener("abort", abort);
+  }
+}

@@ -6,6 +6,7 @@ import type { Check, CheckOutcome } from "../core/watches/ledger.ts";
 import { endCheck } from "../core/watches/schedule.ts";
 import { NEVER_MS, type Work } from "../core/work.ts";
 import { tickNow } from "../paging/tick-now.ts";
+import { withTimeLimit } from "../runs/clock.ts";
 import { askModels } from "./ask-models.ts";
 import { nextTimeMs } from "./cron.ts";
 import { digest } from "./digest.ts";
@@ -74,14 +75,9 @@ async function takeSteps(watching: Watching, watch: Watch, options: CheckOptions
   if (!dryRun) progress.replayed = (await tickNow(watching, runId)).delivered.length;
 
   stopping.throwIfAborted();
-  const limit = new AbortController();
-  const abort = (): void => limit.abort();
-  const cancel = clock.after(checkLimitMs(watch, watching.models), abort);
-  stopping.addEventListener("abort", abort);
-  const verdict = await reachVerdict(watching, watch, { dryRun, signal: limit.signal }, progress).finally(() => {
-    cancel();
-    stopping.removeEventListener("abort", abort);
-  });
+  const verdict = await withTimeLimit(clock, checkLimitMs(watch, watching.models), stopping, (signal) =>
+    reachVerdict(watching, watch, { dryRun, signal }, progress),
+  );
   // What was cut short says nothing of the sources or the models.
   stopping.throwIfAborted();
   if ("outcome" in verdict) return verdict;

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { steer } from "../../src/client/index.ts";
 import { receiver } from "../support/receiver.ts";
-import { BY_HAND, HEALTH, HOUR, hook, MINUTE, pager, SECOND } from "./pager.ts";
+import { BY_HAND, HEALTH, HOUR, holdAnswers, hook, MINUTE, pager, SECOND } from "./pager.ts";
 
 /** Pages go to `main`, and health alerts to `ops`. */
 async function withOps(config = {}) {
@@ -212,8 +212,21 @@ describe("the ping", () => {
     expect(await isPinged()).toBe(true);
   });
 
+  test("is cut off if it hangs, and the next one goes out", async () => {
+    const { box, switchOf } = await pinged();
+    holdAnswers(switchOf);
+    box.clock.advance(MINUTE);
+    await switchOf.received(3);
+    switchOf.answer = 204;
+    box.clock.advance(10 * SECOND);
+    await box.pass(MINUTE);
+    expect(switchOf.posts).toHaveLength(4);
+    expect(box.logs.at(-1)).toMatchObject({ message: "the health ping failed", code: "sink_timeout" });
+  });
+
   test("logs a failure without its URL", async () => {
     const { box, switchOf } = await pinged();
+    box.logs.length = 0;
     switchOf.answer = 500;
     await box.pass(MINUTE);
     expect(box.logs).toEqual([
