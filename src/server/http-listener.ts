@@ -67,8 +67,10 @@ function requestHandler(service: Service): NodeHandler {
   });
   return (request, response) => {
     if (request.httpVersionMajor === 1) {
+      // Taken now, because a request whose body is not read to its end loses its socket.
+      const { socket } = request;
       // A connection that was busy when the listener closed would otherwise stay open.
-      response.once("finish", () => service.gate.isStopping && request.socket.end());
+      response.once("finish", () => service.gate.isStopping && socket.end());
       if (service.gate.isStopping) response.setHeader("connection", "close");
     }
     if (!isFromKnownHost(request.headers, service.engine.settings.http)) {

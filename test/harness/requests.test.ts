@@ -38,6 +38,19 @@ test("only JSON of a bounded size is taken", async () => {
   expect(response.statusCode).toBe(413);
 });
 
+test("a body that proves too large while the server stops is refused, and nothing throws", async () => {
+  const server = await serve();
+  const headers = { "content-type": "application/json", expect: "100-continue" };
+  const large = request(`${server.url}/hooks/codex`, { method: "POST", headers });
+  large.flushHeaders();
+  await once(large, "continue");
+  server.service.gate.stop();
+  large.write(Buffer.alloc(32 * 1024 * 1024 + 1));
+  const [response] = await once(large, "response");
+  large.destroy();
+  expect(response.statusCode).toBe(413);
+});
+
 test("a hook needs the host role, and a token's run prefix in its URL", async () => {
   const [host, sender] = ["h".repeat(32), "s".repeat(32)];
   const tokens = {
