@@ -62,13 +62,18 @@ function textOf(entry: Entry): string | undefined {
 /** A line for each value, free of JSON's escapes, so that a phrase matches as it is read. */
 function asLines(heading: string, payloadJson: string): string {
   const lines = [heading];
+  // Each element of a list repeats the list's key, so a long key could make gigabytes of a small payload.
+  let roomForKeys = MAX_TEXT_UNITS;
   const waiting: [key: string, value: unknown][] = [["", parseJson(payloadJson)]];
   for (let next = waiting.pop(); next; next = waiting.pop()) {
     const [key, value] = next;
     if (typeof value === "object" && value !== null) {
       for (const [name, each] of Object.entries(value).reverse())
         waiting.push([Array.isArray(value) ? key : name, each]);
-    } else if (value !== undefined) lines.push(key ? `${key}: ${value}` : String(value));
+    } else if (value !== undefined) {
+      roomForKeys -= key.length;
+      lines.push(key && roomForKeys >= 0 ? `${key}: ${value}` : String(value));
+    }
   }
   return lines.join("\n");
 }

@@ -286,6 +286,13 @@ describe("a run as a source", () => {
     expect(await box.findings()).toHaveLength(1);
   });
 
+  test("reads a long list under a long key to its end", async () => {
+    const box = await watcher(reading({ match: ["circles"] }), BY_HAND);
+    const payloadJson = JSON.stringify({ ["k".repeat(100_000)]: [...Array(10_000).fill(0), "circles"] });
+    await box.client.journal.append({ runId: "job", entries: [{ eventType: "note", payloadJson }] });
+    expect(await box.run()).toBe("notified");
+  });
+
   test("reads the last entries and what people sent, newest first", async () => {
     const box = await watcher(reading({ match: ["x"] }, { last: 60 }), BY_HAND);
     await note(box, ...Array.from({ length: 70 }, (_, index) => index));
