@@ -135,9 +135,51 @@ export class Timeline {
       case "turnbox.alerts.settled":
         return undefined;
       default:
-        return verbatim(entry);
+        return serviceMoment(entry);
     }
   }
+}
+
+/** The records of the service's own runs: watches, health and silences. */
+function serviceMoment(entry: Entry): Moment | undefined {
+  const fields = fieldsOf(entry.payloadJson);
+  const { condition, subject, summary, channel, code, status, id, actor, comment } = fields;
+  switch (entry.eventType) {
+    case "turnbox.watch.configured":
+      return { label: "configured", text: "the watch has new settings" };
+    case "turnbox.watch.removed":
+      return { label: "removed", text: "the watch has left the config" };
+    case "turnbox.watch.checked":
+      return checkMoment(fields);
+    // A new finding is shown as its alert.
+    case "turnbox.watch.found":
+    case "turnbox.watch.judged":
+      return undefined;
+    case "turnbox.health.opened":
+      return { label: "trouble", style: "red", text: `${summary}` };
+    case "turnbox.health.closed":
+      return { label: "trouble over", style: "green", text: `${condition} (${subject})` };
+    case "turnbox.channels.failed":
+      return { label: "channel failed", style: "red", text: `${channel}: ${code}${status ? ` (${status})` : ""}` };
+    case "turnbox.channels.recovered":
+      return { label: "channel works", style: "green", text: `${channel}` };
+    case "turnbox.silences.created":
+      return { label: "silence", text: `${id}${actor ? `, by ${actor}` : ""}${comment ? `: ${comment}` : ""}` };
+    case "turnbox.silences.expired":
+      return { label: "silence ended", text: `${id}` };
+    default:
+      return verbatim(entry);
+  }
+}
+
+function checkMoment({ outcome, reason, sourceErrors }: Fields): Moment {
+  const errors = Array.isArray(sourceErrors) ? sourceErrors.map(asFields) : [];
+  return {
+    label: "checked",
+    style: reason || outcome === "notify-failed" ? "red" : undefined,
+    text: `${outcome}${reason ? `: ${reason}` : ""}`,
+    aside: errors.map(({ source, error }) => `${source} ${error}`).join("; "),
+  };
 }
 
 function hostMoment(entry: Entry): Moment {
