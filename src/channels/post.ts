@@ -25,7 +25,7 @@ export interface Post {
 
 /** Makes one try. Errors are dropped unread, since they name the host. */
 export async function post(what: Post, { nowMs, signal }: SendOptions): Promise<SendOutcome> {
-  const response = await exchange(what, signal).catch(() => undefined);
+  const response = await request(what, signal).catch(() => undefined);
   if (!response) return unanswered(signal);
   const status = response.statusCode as number;
   const outcome: SendOutcome = status >= 200 && status < 300 ? { accepted: true } : rejection(response, nowMs);
@@ -45,7 +45,8 @@ export function withPath(address: string, path: string): string {
   return url.href;
 }
 
-function exchange({ url, headers, ownHeaders, json }: Post, signal: AbortSignal): Promise<IncomingMessage> {
+/** Resolves with the answer's head, and leaves its body to the caller. An error may name the host. */
+export function request({ url, headers, ownHeaders, json }: Post, signal: AbortSignal): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const target = new URL(url);

@@ -1,10 +1,10 @@
 import { z } from "zod";
 import { withPath } from "../../channels/post.ts";
-import type { Clock } from "../../runs/clock.ts";
+import { parseJson } from "../../core/json.ts";
+import { type Clock, withTimeLimit } from "../../runs/clock.ts";
 import type { EndpointConfig } from "./config.ts";
 import { exchange, MAX_REPLY_BYTES, type Reply } from "./exchange.ts";
 import { type KeyTrouble, keyTrouble } from "./key-trouble.ts";
-import { parseJson } from "./parse-json.ts";
 
 const TOO_LONG = /context.?(length|size|window)|too (long|large)/i;
 const NAMES_FORMAT = /response_format|json_schema/;
@@ -28,31 +28,21 @@ interface Slot {
 
 /** One path of an OpenAI-compatible API, and its pool of keys. The first key that is free is used. */
 export class Endpoint {
-  readonly #url: URL;
+  readonly #url: string;
   readonly #config: EndpointConfig;
   readonly #clock: Clock;
   readonly #pool: readonly Slot[];
 
   constructor(config: EndpointConfig, path: string, clock: Clock) {
-    this.#url = new URL(withPath(config.baseUrl, path));
+    this.#url = withPath(config.baseUrl, path);
     this.#config = config;
     this.#clock = clock;
     this.#pool = config.keys.length > 0 ? config.keys.map((key) => ({ key })) : [{ key: undefined }];
   }
 
   /** Gives the work a signal that also aborts at the timeout. */
-  async inTime<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const limit = new AbortController();
-    const abort = (): void => limit.abort();
-    const cancel = this.#clock.after(this.#config.timeout, abort);
-    if (signal.aborted) abort();
-    signal.addEventListener("abort", abort);
-    try {
-      return await work(limit.signal);
-    } finally {
-      cancel();
-      signal.removeEventListener("abort", abort);
-    }
+  inTime<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    return withTimeLimit(this.#clock, this.#config.timeout, signal, work);
   }
 
   /** Tries each free key at most once, and never waits for one. */

@@ -1,6 +1,6 @@
 // A channel's `post` will not do here: for it the status is the answer, while a model's body may come long after.
-import { type IncomingHttpHeaders, type IncomingMessage, request as requestHttp } from "node:http";
-import { request as requestHttps } from "node:https";
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { request } from "../../channels/post.ts";
 
 export const MAX_REPLY_BYTES = 1024 * 1024;
 
@@ -12,14 +12,14 @@ export interface Reply {
 }
 
 /** Posts JSON, and follows no redirect. An error may name the host. */
-export async function exchange(url: URL, key: string | undefined, json: string, signal: AbortSignal): Promise<Reply> {
-  signal.throwIfAborted();
-  const send = url.protocol === "https:" ? requestHttps : requestHttp;
-  const authorization = key === undefined ? {} : { Authorization: `Bearer ${key}` };
-  const headers = { "Content-Type": "application/json", "User-Agent": "turnbox", ...authorization };
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    send(url, { method: "POST", headers, signal }, resolve).on("error", reject).on("close", reject).end(json);
-  });
+export async function exchange(
+  url: string,
+  key: string | undefined,
+  json: string,
+  signal: AbortSignal,
+): Promise<Reply> {
+  const headers = key === undefined ? undefined : { Authorization: `Bearer ${key}` };
+  const response = await request({ url, headers, json }, signal);
   return { status: response.statusCode as number, headers: response.headers, body: await readBody(response) };
 }
 

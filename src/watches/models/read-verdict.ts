@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { parseJson } from "../../core/json.ts";
 import type { Item } from "../item.ts";
 import type { Verdict } from "../judge.ts";
-import { parseJson } from "./parse-json.ts";
 import { cut, isoDate, wholeText } from "./prompt.ts";
 
 const MAX_SUMMARY_CHARS = 500;
