@@ -2,8 +2,8 @@
 // still judges the syntax; the scanners here only walk text that it has accepted.
 import { invalid } from "./errors.ts";
 
-export const MAX_PAYLOAD_BYTES = 1024 * 1024;
-export const MAX_PAYLOAD_DEPTH = 255;
+const MAX_PAYLOAD_BYTES = 1024 * 1024;
+const MAX_PAYLOAD_DEPTH = 255;
 
 export type JsonObject = Readonly<Record<string, unknown>>;
 

@@ -16,7 +16,7 @@ export interface ServeFlags {
 }
 
 /** JSON lines on stderr. A log that cannot be written, on a full disk for one, does not take the server down. */
-export function stderrLog(): Log {
+function stderrLog(): Log {
   const stream = destination({ fd: 2, sync: true, maxLength: 1024 * 1024 }).on("error", () => {});
   return pino(
     { base: null, formatters: { level: (level) => ({ level }) }, timestamp: pino.stdTimeFunctions.isoTime },

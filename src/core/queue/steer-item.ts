@@ -2,7 +2,7 @@ import { z } from "zod";
 import { isObject, parseJson } from "../json.ts";
 import type { Notification } from "./notification.ts";
 
-export const THINKING_LEVELS = ["none", "minimal", "low", "medium", "high", "xhigh"] as const;
+const THINKING_LEVELS = ["none", "minimal", "low", "medium", "high", "xhigh"] as const;
 
 const steerItem = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("Message"), body: z.string() }),
