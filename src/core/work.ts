@@ -1,4 +1,4 @@
-/** The lane of runs that are due for a tick. Its rows have the key "". */
+/** The lane of runs that are due for a tick. A row's key is "", or in `turnbox/health` may name another run. */
 export const TICK_LANE = "tick";
 
 /** A due time that is never reached. It keeps a row in place for as long as its absence would mean a loss. */

@@ -1,10 +1,17 @@
 import type { StartGrace } from "../core/alerts/due.ts";
-import { areSameTroubles, RUN_TROUBLES, setTroubles, TICK_CRASHED, troublesOf } from "../core/alerts/health.ts";
+import {
+  areSameTroubles,
+  RUN_TROUBLES,
+  reportTroubles,
+  setTroubles,
+  TICK_CRASHED,
+  troublesOf,
+} from "../core/alerts/health.ts";
 import { type TickReport, tick } from "../core/alerts/tick.ts";
-import { inspect } from "../core/command.ts";
+import { type Command, type Decision, inspect } from "../core/command.ts";
 import { hasCode } from "../core/errors.ts";
 import { HEALTH_RUN } from "../core/names.ts";
-import { TICK_LANE } from "../core/work.ts";
+import { settle, TICK_LANE } from "../core/work.ts";
 import type { Lane, Leased, Tally } from "../work/lane.ts";
 import { type Paging, readSilences } from "./paging.ts";
 
@@ -24,7 +31,7 @@ export async function tickRun(paging: Paging, runId: string, grace?: StartGrace)
   try {
     const report = await runs.execute(runId, tick({ silences, reported, grace }));
     if (!areSameTroubles(report.troubles, reported)) {
-      await runs.execute(HEALTH_RUN, setTroubles(runId, RUN_TROUBLES, report.troubles));
+      await runs.execute(HEALTH_RUN, reportTroubles(runId, report.troubles));
     }
     return report;
   } catch (error) {
@@ -42,10 +49,20 @@ export function tickLane(paging: Paging, grace: StartGrace): Lane {
     slots: TICKS_AT_ONCE,
     rowsPerCall: 1,
     leaseMs: TICK_LEASE_MS,
-    async run([row]: readonly Leased[]): Promise<Tally> {
-      const { alerts } = await tickRun(paging, (row as Leased).runId, grace);
+    async run(rows: readonly Leased[]): Promise<Tally> {
+      const row = rows[0] as Leased;
+      const { alerts } = await tickRun(paging, row.key || row.runId, grace);
+      if (row.key) await paging.runs.execute(row.runId, done(row));
       const count = (standing: string): number => alerts.filter((alert) => alert.standing === standing).length;
       return { ticked: 1, refused: count("refused"), silenced: count("silenced") };
+    },
+  };
+}
+
+function done(row: Leased): Command<void> {
+  return {
+    *decide(): Decision<void> {
+      yield settle(row, undefined);
     },
   };
 }

@@ -2,6 +2,7 @@
 import { type Command, type Context, type Decision, inspect } from "../command.ts";
 import { type ChannelFailure, ownRecord } from "../own-records.ts";
 import type { RunState } from "../run/state.ts";
+import { TICK_LANE } from "../work.ts";
 import { conditionKey } from "./conditions.ts";
 import { type SendFailure, sendLane } from "./outbox.ts";
 
@@ -16,6 +17,9 @@ export const WATCH_FAILING = "watch-failing";
 
 /** The troubles that a run's tick has the last word on. */
 export const RUN_TROUBLES: readonly string[] = [QUEUE_FULL, PAGE_ABANDONED, TICK_CRASHED];
+
+/** A run and `turnbox/health` cannot change in one commit, so the run is ticked until the two agree. */
+export const CONFIRM_TROUBLES_MS = 1000;
 
 const FAILURES_BEFORE_TROUBLE = 5;
 const MIN_BACKOFF_MS = 1000;
@@ -42,6 +46,20 @@ export function setTroubles(subject: string, conditions: readonly string[], trou
         if (summary === undefined) yield ownRecord("turnbox.health.closed", { condition, subject });
         else yield ownRecord("turnbox.health.opened", { condition, subject, summary });
       }
+    },
+  };
+}
+
+/**
+ * Records what a run's tick found. A later tick may have overtaken that one, found nothing to tell and left the run
+ * quiet, so the same commit asks for one more.
+ */
+export function reportTroubles(runId: string, troubles: Troubles): Command<void> {
+  return {
+    *decide(context: Context): Decision<void> {
+      yield* setTroubles(runId, RUN_TROUBLES, troubles).decide(context);
+      const dueMs = context.nowMs + CONFIRM_TROUBLES_MS;
+      yield { op: "settle", lane: TICK_LANE, key: runId, priority: 1, dueMs, attempts: 0, lease: undefined };
     },
   };
 }

@@ -7,7 +7,7 @@ import { admissionIdentity, admittedRecord } from "../queue/records.ts";
 import { withdraw } from "../queue/withdraw.ts";
 import { alertFor, queuedCopy, underPolicy, watchedConditions } from "./alert.ts";
 import { clearingOf, raisesAtMs, type StartGrace, tickDueMs } from "./due.ts";
-import { areSameTroubles, PAGE_ABANDONED, QUEUE_FULL, type Troubles } from "./health.ts";
+import { areSameTroubles, CONFIRM_TROUBLES_MS, PAGE_ABANDONED, QUEUE_FULL, type Troubles } from "./health.ts";
 import { channelsOwed, isFinished, owedTo, wantSends } from "./outbox.ts";
 import { isDelivered, isOngoing, type Page, stateOf } from "./page.ts";
 import { alertIdentities, raise } from "./raise.ts";
@@ -36,8 +36,6 @@ export interface TickReport {
   readonly troubles: Troubles;
 }
 
-/** The two runs cannot change in one commit, so this one stays due until a tick sees that they agree. */
-const CONFIRM_TROUBLES_MS = 1000;
 const MAX_NAMED_ALERTS = 10;
 
 /** Brings a run's pages into line with its conditions. It sends nothing: it leaves work for the outbox. */
