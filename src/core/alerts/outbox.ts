@@ -105,7 +105,10 @@ export function recordAccepted(work: Work, channel: string, sent: Owed): Command
         if (!found(deliveredIdentity(alertId))) yield deliveredRecord(underPolicy(before.alert, policy));
       }
       const page = state.pages.get(alertId);
-      yield settle(work, page && nextSendMs(channel, page, policy, nowMs), 0);
+      const dueMs = page && nextSendMs(channel, page, policy, nowMs);
+      yield settle(work, dueMs, 0);
+      // If the lease has run out, the next holder may have deleted the row, not knowing that more would be owed.
+      if (dueMs !== undefined) yield { op: "want", lane: work.lane, key: alertId, priority: work.priority, dueMs };
     },
   };
 }

@@ -1,0 +1,73 @@
+// Faults that the simulation found. A seed stops meeting its fault as the code changes, so each is staged here.
+import { expect, test } from "vitest";
+import { steer } from "../../src/client/index.ts";
+import { BY_HAND, HEALTH, hook, MINUTE, pager } from "./pager.ts";
+
+/** Keeps back the server's next commit of this type of entry. Resolves, when that comes, with how to let it go. */
+function holdCommit({ spy: { journal } }, heldType) {
+  const commit = journal.commit.bind(journal);
+  return new Promise((onHeld) => {
+    journal.commit = async (writes) => {
+      if (writes.some(({ entries }) => entries.some(({ eventType }) => eventType === heldType))) {
+        journal.commit = commit;
+        await new Promise(onHeld);
+      }
+      return commit(writes);
+    };
+  });
+}
+
+/** A server that works only when asked, and another with the same config on its journal. */
+async function twoServers(config) {
+  const slow = await pager({ ...config, ...BY_HAND });
+  return { slow, other: await slow.join() };
+}
+
+async function workFor(box, minutes) {
+  for (let left = minutes; left > 0; left--) {
+    box.clock.advance(MINUTE);
+    await box.alerts.tickDue({});
+  }
+}
+
+test("a tick's report of trouble does not stand if it lands after the trouble has ended", async () => {
+  const { slow, other } = await twoServers({ queue: { capacity: 1 }, channels: { main: (await hook()).channel } });
+  await slow.client.send("r", steer("fills the queue"));
+  await slow.report("r", "FAILED");
+  expect(await slow.tick("r")).toEqual({ refused: ["failed"] });
+  slow.clock.advance(MINUTE);
+
+  const held = holdCommit(slow, "turnbox.health.opened");
+  const ticking = slow.tick("r");
+  const release = await held;
+  await other.report("r", "IDLE");
+  await other.tick("r");
+  release();
+  await ticking;
+  await other.tick(HEALTH);
+
+  await workFor(other, 2);
+  expect(await other.health()).toEqual(["queue-full r RESOLVED"]);
+});
+
+test("a page that is recorded after another server has given it up still gets its resolve notice", async () => {
+  const main = await hook();
+  const config = { channels: { main: main.channel }, retry: { maxAttempts: 1 }, health: { channels: [] } };
+  const { slow, other } = await twoServers(config);
+  await slow.report("r", "FAILED");
+
+  const held = holdCommit(slow, "turnbox.alerts.sent");
+  const ticking = slow.tick("r");
+  const release = await held;
+  main.answer = 500;
+  await other.report("r", "IDLE");
+  await workFor(other, 2);
+  expect(await other.states("r")).toEqual(["DEAD"]);
+  main.answer = 204;
+  main.posts.length = 0;
+  release();
+  await ticking;
+  await workFor(other, 2);
+  expect(await other.states("r")).toEqual(["RESOLVED"]);
+  expect(main.heard()).toEqual(["resolved r failed"]);
+});
