@@ -4,20 +4,28 @@ export const PAGE_BYTES = 1.25 * 1024 * 1024;
 /** The most entries that one load folds, so that a long replay takes turns with other runs. */
 export const TAIL_ROWS = 2000;
 
+const LOAD_BYTES = 64 * 1024 * 1024;
+
+/** The tails of one load share a bound, so that a thousand cold runs do not take a thousand full pages. */
+export function tailBytes(runs: number): number {
+  return Math.min(PAGE_BYTES, Math.floor(LOAD_BYTES / runs));
+}
+
 /** The most entries that one filtered read looks at. */
 export const SCAN_ROWS = 20_000;
 
-/** Takes rows until `limit` or `PAGE_BYTES` is reached, and at least one. It reads one row more, to tell if there is. */
+/** Takes rows until `limit` or `maxBytes` is reached, and at least one. It reads one row more, to tell if there is. */
 export function takePage<Row>(
   source: Iterable<Row>,
   limit: number,
   bytesOf: (row: Row) => number,
+  maxBytes: number = PAGE_BYTES,
 ): { rows: Row[]; hasMore: boolean } {
   const rows: Row[] = [];
   let bytes = 0;
   for (const row of source) {
     bytes += bytesOf(row);
-    if (rows.length === limit || (rows.length > 0 && bytes > PAGE_BYTES)) return { rows, hasMore: true };
+    if (rows.length === limit || (rows.length > 0 && bytes > maxBytes)) return { rows, hasMore: true };
     rows.push(row);
   }
   return { rows, hasMore: false };

@@ -181,6 +181,14 @@ describe("load", () => {
     expect(loads.map(({ snapshot }) => snapshot)).toEqual(["a2", undefined, "c3"]);
   });
 
+  test("gives each tail less when many runs are loaded together", async () => {
+    const journal = await open();
+    await journal.commit([write("run", { entries: entries(3, { payloadJson: `"${"x".repeat(100_000)}"` }) })]);
+    const requests = ["run", ...range(999).map(String)].map((runId) => ({ runId, shape: "", identities: [] }));
+    const tailOf = async (asked) => (await journal.load(asked))[0].tail.length;
+    expect([await tailOf(requests.slice(0, 1)), await tailOf(requests)]).toEqual([3, 1]);
+  });
+
   test("bounds each tail in rows and in bytes, but gives at least one entry", async () => {
     const journal = await open();
     await journal.commit([

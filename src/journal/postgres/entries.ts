@@ -1,5 +1,5 @@
 import { type Entry, entryBytes, type Identity, identityKey, NO_SEQ } from "../../core/entry.ts";
-import { PAGE_BYTES, SCAN_ROWS, TAIL_ROWS, takePage } from "../bounds.ts";
+import { PAGE_BYTES, SCAN_ROWS, TAIL_ROWS, tailBytes, takePage } from "../bounds.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { EntryPage, Head, Loaded, LoadRequest, ReadQuery } from "../journal.ts";
 import { scalars, texts, utf8s } from "./arrays.ts";
@@ -9,9 +9,6 @@ import { onePage, runWithId } from "./fragments.ts";
 type EntryRow = [number, string, number | null, number, string, string, string];
 type HeadRow = [number, number, number, string, number | null, boolean, number | null];
 type LoadRow = [...EntryRow, kind: "snapshot" | "tail" | "found" | null, place: number, ...HeadRow];
-
-/** The tails of one load share this, so that a thousand cold runs do not take a thousand full pages. */
-const LOAD_BYTES = 64 * 1024 * 1024;
 
 const COLUMNS = "seq, source_id, source_seq, emitted_at_ms, event_type, meta_json, payload_json";
 const EMPTY_ENTRY_BYTES = entryBytes(toEntry([0, "", null, 0, "", "", ""]));
@@ -73,7 +70,7 @@ export async function load(db: Database, requests: readonly LoadRequest[]): Prom
     scalars(firstHashes),
     scalars(lastHashes),
     scalars(hashes),
-    Math.min(PAGE_BYTES, Math.floor(LOAD_BYTES / requests.length)),
+    tailBytes(requests.length),
   ]);
   const rowsByRequest = requests.map((): LoadRow[] => []);
   for (const row of rows) rowsByRequest[row[8] - 1]?.push(row);

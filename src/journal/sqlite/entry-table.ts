@@ -45,12 +45,12 @@ export class EntryTable {
     return found;
   }
 
-  read(run: number, { afterSeq, limit, eventTypes }: Omit<ReadQuery, "runId">): EntryPage {
+  read(run: number, { afterSeq, limit, eventTypes }: Omit<ReadQuery, "runId">, maxBytes?: number): EntryPage {
     const scanEnd = eventTypes && this.#scanEnd.get(run, afterSeq, SCAN_ROWS);
     const rows = eventTypes
       ? this.#ofTypes.iterate(run, afterSeq, scanEnd ?? Number.MAX_SAFE_INTEGER, JSON.stringify(eventTypes))
       : this.#after.iterate(run, afterSeq);
-    const { rows: entries, hasMore } = takePage(toEntries(rows), limit, entryBytes);
+    const { rows: entries, hasMore } = takePage(toEntries(rows), limit, entryBytes, maxBytes);
     if (!hasMore && scanEnd !== undefined) return { entries, hasMore: true, nextAfterSeq: scanEnd };
     return { entries, hasMore, nextAfterSeq: entries.at(-1)?.seq ?? afterSeq };
   }

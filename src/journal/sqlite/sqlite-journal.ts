@@ -3,7 +3,7 @@ import type { PageState } from "../../core/alerts/page.ts";
 import { type Entry, type Identity, NO_SEQ } from "../../core/entry.ts";
 import { TurnboxError } from "../../core/errors.ts";
 import type { Work } from "../../core/work.ts";
-import { TAIL_ROWS } from "../bounds.ts";
+import { TAIL_ROWS, tailBytes } from "../bounds.ts";
 import { identityHash } from "../identity-hash.ts";
 import type {
   Claim,
@@ -66,7 +66,8 @@ export class SqliteJournal implements Journal {
   }
 
   load(requests: readonly LoadRequest[]): Promise<Loaded[]> {
-    return this.#reading(() => requests.map((request) => this.#loadRun(request)));
+    const maxBytes = tailBytes(requests.length);
+    return this.#reading(() => requests.map((request) => this.#loadRun(request, maxBytes)));
   }
 
   commit(writes: readonly RunWrite[]): Promise<(Version | undefined)[]> {
@@ -148,13 +149,14 @@ export class SqliteJournal implements Journal {
     this.#db.close();
   }
 
-  #loadRun({ runId, folded, shape, identities }: LoadRequest): Loaded {
+  #loadRun({ runId, folded, shape, identities }: LoadRequest, maxBytes: number): Loaded {
     const head = this.#runs.head(runId);
     if (!head) return UNKNOWN_RUN;
     const isWarm = folded?.key === head.key;
     const snapshot = isWarm ? undefined : this.#runs.snapshot(head.key, shape);
     const afterSeq = isWarm ? folded.seq : (snapshot?.seq ?? NO_SEQ);
-    const tail = afterSeq < head.seq ? this.#entries.read(head.key, { afterSeq, limit: TAIL_ROWS }).entries : [];
+    const tail =
+      afterSeq < head.seq ? this.#entries.read(head.key, { afterSeq, limit: TAIL_ROWS }, maxBytes).entries : [];
     return { head, snapshot: snapshot?.json, tail, found: this.#entries.find(head.key, identities) };
   }
 
