@@ -1,5 +1,5 @@
 import { type Entry, entryBytes, type Identity, identityKey, NO_SEQ } from "../../core/entry.ts";
-import { PAGE_BYTES, SCAN_ROWS, TAIL_ROWS, tailBytes, takePage } from "../bounds.ts";
+import { SCAN_ROWS, TAIL_ROWS, tailBytes, takePage } from "../bounds.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { EntryPage, Head, Loaded, LoadRequest, ReadQuery } from "../journal.ts";
 import { scalars, texts, utf8s } from "./arrays.ts";
