@@ -7,8 +7,9 @@ import { decodeSnapshot, encodeSnapshot, initialState, type RunState } from "../
 import type { Loaded } from "../journal/journal.ts";
 import type { StampedPolicy } from "./stamps.ts";
 
-/** A cold start replays about this much at most, or twice the snapshot if that is larger. */
+/** A cold start replays about this much at most, or a few times its snapshot if that is more. */
 const SNAPSHOT_AFTER_BYTES = 32 * 1024;
+const SNAPSHOT_AFTER_SIZES = 8;
 const REPLAY_BYTES_PER_ENTRY = 256;
 
 // Rough sizes on the heap, for bounding the cache.
@@ -62,7 +63,8 @@ export class Fold {
 
   /** Taking one costs its size, so waiting for a multiple of that keeps the cost per entry constant. */
   takeSnapshotIfDue(): string | undefined {
-    if (this.#bytesSinceSnapshot < Math.max(SNAPSHOT_AFTER_BYTES, 2 * this.#snapshotBytes)) return undefined;
+    if (this.#bytesSinceSnapshot < Math.max(SNAPSHOT_AFTER_BYTES, SNAPSHOT_AFTER_SIZES * this.#snapshotBytes))
+      return undefined;
     const json = encodeSnapshot(this.state);
     this.#snapshotBytes = json.length;
     this.#bytesSinceSnapshot = 0;

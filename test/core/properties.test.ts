@@ -99,6 +99,8 @@ test("the queue stays within its capacity, and knows its size", () => {
     eachStep({ state: { queue } }) {
       expect(queue.items.length).toBeLessThanOrEqual(CAPACITY);
       expect(queue.storedBytes).toBe(queue.items.reduce((sum, item) => sum + item.storedBytes, 0));
+      for (const kind of Object.values(KINDS))
+        expect(queue.counts[kind]).toBe(queue.items.filter((item) => item.kind === kind).length);
     },
   });
 });

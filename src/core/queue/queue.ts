@@ -19,6 +19,8 @@ export interface PendingItem {
 export interface Queue {
   items: PendingItem[];
   storedBytes: number;
+  /** Kept as they change, because every commit stores them in the run's summary. */
+  readonly counts: Record<Kind, number>;
 }
 
 export type Fate =
@@ -46,7 +48,7 @@ export const QUEUE_EVENT_TYPES: readonly JournalRecord["type"][] = [
 export const MAX_DELIVERY_BYTES = 1.5 * 1024 * 1024;
 
 export function emptyQueue(): Queue {
-  return { items: [], storedBytes: 0 };
+  return { items: [], storedBytes: 0, counts: { "human-steer": 0, "human-followup": 0, "system-event": 0 } };
 }
 
 export function decodeRecord(entry: Entry): JournalRecord | undefined {
@@ -109,7 +111,8 @@ function add(queue: Queue, record: Admitted, seq: number): Departure | undefined
     outsideChange: record.outsideChange || undefined,
   };
   queue.items[replaced ? queue.items.indexOf(replaced) : queue.items.length] = item;
-  queue.storedBytes += storedBytes - (replaced?.storedBytes ?? 0);
+  tally(queue, item, 1);
+  if (replaced) tally(queue, replaced, -1);
   return replaced && { items: [replaced], fate: { fate: "replaced", replacedBy: item.id } };
 }
 
@@ -118,6 +121,11 @@ function remove(queue: Queue, ids: readonly string[], fate: Fate): Departure | u
   const leaving = new Set(ids);
   const items = queue.items.filter((item) => leaving.has(item.id));
   queue.items = queue.items.filter((item) => !leaving.has(item.id));
-  for (const item of items) queue.storedBytes -= item.storedBytes;
+  for (const item of items) tally(queue, item, -1);
   return items.length > 0 ? { items, fate } : undefined;
+}
+
+function tally(queue: Queue, { kind, storedBytes }: PendingItem, sign: 1 | -1): void {
+  queue.storedBytes += sign * storedBytes;
+  queue.counts[kind] += sign;
 }

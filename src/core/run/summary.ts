@@ -40,12 +40,7 @@ export interface RunFilter {
 
 export function summarize(state: Readonly<RunState>, policy: Policy): RunSummary {
   const { runId, seq, updatedAtMs, labels, report, lastDrainMs, lastSeenMs } = state;
-  let steers = 0;
-  let followups = 0;
-  for (const { kind } of state.queue.items) {
-    if (kind === "human-steer") steers++;
-    else if (kind === "human-followup") followups++;
-  }
+  const { counts } = state.queue;
   const open = watchedConditions(state, policy)
     .map(({ condition, lineageId, sinceMs, dueMs }) => ({ condition, lineageId, sinceMs, dueMs }))
     .sort((one, other) => one.dueMs - other.dueMs);
@@ -62,9 +57,9 @@ export function summarize(state: Readonly<RunState>, policy: Policy): RunSummary
     labels,
     report,
     closed: state.closed !== undefined,
-    steers,
-    followups,
-    events: state.queue.items.length - steers - followups,
+    steers: counts["human-steer"],
+    followups: counts["human-followup"],
+    events: counts["system-event"],
     open: open.slice(0, MAX_LISTED_CONDITIONS),
     lastDrainMs,
     lastSeenMs,
