@@ -1,11 +1,13 @@
 import type { Finding } from "../core/own-records.ts";
 import type { Lead, Memory } from "../core/watches/findings.ts";
+import type { Check } from "../core/watches/ledger.ts";
 import { digest } from "./digest.ts";
 import { foldText } from "./fold-text.ts";
 import type { Item } from "./item.ts";
 import type { Embedding, Judge, Judgement, Verdict } from "./judge.ts";
 import { entryFingerprint, toLead } from "./lead.ts";
 import { isRepeat } from "./models/is-repeat.ts";
+import { shownOf, wholeText } from "./models/prompt.ts";
 import { entriesIn, type Reading } from "./sources.ts";
 
 export type NoVerdict = Extract<Judgement, { reason: string }>;
@@ -34,6 +36,17 @@ export async function askModels(
   const judgement = await judge.judge({ question, items, alreadyTold }, signal);
   if (judgement.outcome === "match") return { leads: [await leadOf(judgement.verdict, asking)], over: [] };
   return judgement.outcome === "no-match" ? { leads: [], over: whatIsOver(asking) } : judgement;
+}
+
+/** The sources that hold more than a model is shown. */
+export function cutSources(readings: readonly Reading[]): Check["sourceErrors"] {
+  const shown = shownOf(byTurns(readings));
+  return readings.flatMap(({ source, items }) => {
+    const chars = items.reduce((sum, item) => sum + wholeText(item).length, 0);
+    const cutChars = items.reduce((left, item) => left - (shown.get(item) ?? 0), chars);
+    const error = `is too long for the model: ${cutChars} of its ${chars} characters are not judged`;
+    return cutChars > 0 ? { source, error } : [];
+  });
 }
 
 /** A model is shown only so many items, and one long source must not crowd out the others. */

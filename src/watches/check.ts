@@ -7,7 +7,7 @@ import { endCheck } from "../core/watches/schedule.ts";
 import { NEVER_MS, type Work } from "../core/work.ts";
 import { tickNow } from "../paging/tick-now.ts";
 import { withTimeLimit } from "../runs/clock.ts";
-import { askModels } from "./ask-models.ts";
+import { askModels, cutSources } from "./ask-models.ts";
 import { nextTimeMs } from "./cron.ts";
 import { digest } from "./digest.ts";
 import { matchPhrases } from "./match-phrases.ts";
@@ -52,7 +52,7 @@ export async function checkWatch(watching: Watching, watch: Watch, options: Chec
   const { replayed, readings, sorted } = progress;
   const check = {
     ...ending,
-    sourceErrors: errorsOf(readings),
+    sourceErrors: [...errorsOf(readings), ...(watch.match ? [] : cutSources(readings))],
     items: readings.reduce((count, { items }) => count + items.length, 0),
     findings: sorted.leads.filter(({ isRepeat }) => !isRepeat).length,
     replayed,

@@ -143,6 +143,16 @@ describe("a question", () => {
     expect(box.model.chats[0].text).toContain(DOWN);
   });
 
+  test("every check says which source is too long for the model, and the watch is not failing", async () => {
+    const [long, short] = [await json("x".repeat(30_000)), await json("fine")];
+    const box = await asking([long, short], NO);
+    expect([await box.run(), await box.run()]).toEqual(["no-match", "unchanged"]);
+    const error = "is too long for the model: 6020 of its 30008 characters are not judged";
+    const said = { reason: "", sourceErrors: [{ source: `#1 json ${long.host}`, error }] };
+    expect((await box.watch()).checks).toMatchObject([said, said]);
+    expect(await box.failing()).toEqual([]);
+  });
+
   test("unchanged content costs no model call, and the model hears what was told", async () => {
     const site = await json(DOWN);
     const box = await asking(site, yes(DOWN, { summary: "Europe has lost the API" }), NO);

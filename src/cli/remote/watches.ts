@@ -43,7 +43,7 @@ export async function run(session: Session, name: string, { dryRun = false }: { 
   const reply = await known(name, session.client.watches.runWatch({ name, dryRun }));
   const check = reply.check as api.Check;
   if (!session.printedJson(api.RunWatchResponseSchema, reply)) {
-    for (const source of reply.sources) printSource(source);
+    for (const source of reply.sources) printSource(source, check);
     for (const finding of reply.findings) printFinding(finding);
     const outcome = dryRun && check.outcome === CheckOutcome.NOTIFIED ? "would notify" : outcomeOf(check);
     const replayed = check.replayed > 0 ? ` First delivered ${count(check.replayed, "owed finding")}.` : "";
@@ -97,8 +97,10 @@ function printWatch(watch: api.Watch, nowMs: bigint): void {
   ]);
 }
 
-function printSource({ source, error, itemCount, items }: api.CollectedSource): void {
+function printSource({ source, error, itemCount, items }: api.CollectedSource, check: api.Check): void {
   print(styled("bold", source), ": ", error ? styled("red", error) : count(itemCount, "item"));
+  const cut = error ? undefined : check.sourceErrors.find((each) => each.source === source);
+  if (cut) print("  ", styled("red", `It ${cut.error}.`));
   for (const { title, excerpt } of items) printHanging(["  - "], ...(title ? [title] : []), styled("dim", excerpt));
   if (itemCount > items.length) print(`  … and ${itemCount - items.length} more`);
   print();

@@ -52,6 +52,13 @@ export function prompt({ question, items, alreadyTold }: Question, nowMs: number
   ];
 }
 
+/** The items that a prompt holds, each with how many of its characters. */
+export function shownOf(items: readonly Item[]): Map<Item, number> {
+  const lengths = choose(items).map((item) => [item, wholeText(item).length] as const);
+  const shareChars = fairShare(lengths.map(([, length]) => length));
+  return new Map(lengths.map(([item, length]) => [item, Math.min(length, shareChars)]));
+}
+
 export function wholeText({ title, text }: Item): string {
   return `${title}\n${text}`.trim();
 }
