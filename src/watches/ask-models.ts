@@ -1,5 +1,5 @@
-import type { Finding } from "../core/own-records.ts";
-import type { Lead, Memory } from "../core/watches/findings.ts";
+import type { Finding, Judged } from "../core/own-records.ts";
+import type { Verdict as Answer, Lead, Memory } from "../core/watches/findings.ts";
 import type { Check } from "../core/watches/ledger.ts";
 import { digest } from "./digest.ts";
 import { foldText } from "./fold-text.ts";
@@ -16,6 +16,7 @@ export interface Asking {
   readonly judge: Judge;
   readonly threshold: number | undefined;
   readonly readings: readonly Reading[];
+  readonly contentHash: string;
   readonly memory: Memory;
   readonly nowMs: number;
   readonly signal: AbortSignal;
@@ -24,18 +25,39 @@ export interface Asking {
 /** Next month's outage is worded like today's, so without dates to tell them apart, likeness counts this long. */
 const UNDATED_FOR_MS = 24 * 60 * 60_000;
 const FLOAT_BYTES = 4;
+/** A model hears of no more findings than this, so past it one content could yield the same ones for ever. */
+const MAX_VERDICTS_PER_CONTENT = 20;
 
-export async function askModels(
-  question: string,
-  asking: Asking,
-): Promise<{ leads: Lead[]; over: string[] } | NoVerdict> {
-  const { judge, readings, memory, signal } = asking;
+export async function askModels(question: string, asking: Asking): Promise<Answer | NoVerdict> {
+  const { judge, readings, contentHash, memory, signal } = asking;
   const items = byTurns(readings);
-  if (items.length === 0) return { leads: [], over: [] };
+  const sentenceHashes = [...shownOf(items).keys()].map((item) => itemHash(question, item));
+  const sightings = [{ source: "", document: "", fingerprint: "", counts: [], sentenceHashes }];
+  const seen = { contentHash, sightings, leads: [], over: [] };
+  if (items.length === 0) return seen;
   const alreadyTold = memory.recent.map(({ summary }) => summary);
   const judgement = await judge.judge({ question, items, alreadyTold }, signal);
-  if (judgement.outcome === "match") return { leads: [await leadOf(judgement.verdict, asking)], over: [] };
-  return judgement.outcome === "no-match" ? { leads: [], over: whatIsOver(asking) } : judgement;
+  if (judgement.outcome === "no-match") return { ...seen, over: whatIsOver(asking) };
+  if (judgement.outcome !== "match") return judgement;
+  const lead = await leadOf(judgement.verdict, asking);
+  return { ...seen, leads: [lead], ifNew: leftToJudge(question, lead, asking) };
+}
+
+/** A verdict names one event, and may have passed over another. Undefined: there is nowhere else for one to be. */
+function leftToJudge(question: string, { fingerprint }: Lead, asking: Asking): Omit<Judged, "over"> | undefined {
+  const { readings, contentHash, memory } = asking;
+  const items = [...shownOf(byTurns(readings)).keys()];
+  const quoted = entriesIn(readings).find((entry) => entryFingerprint(entry) === fingerprint);
+  const judged = new Set(memory.sightings.flatMap(({ sentenceHashes }) => sentenceHashes));
+  if (items.length === 1 || items.every((item) => item === quoted || judged.has(itemHash(question, item)))) return;
+  const [lastHash, lastVerdicts] = memory.contentHash.split("/");
+  const verdicts = lastHash === contentHash ? Number(lastVerdicts) + 1 : 1;
+  if (verdicts >= MAX_VERDICTS_PER_CONTENT) return;
+  return { contentHash: `${contentHash}/${verdicts}`, sightings: [...memory.sightings] };
+}
+
+function itemHash(question: string, { title, text, url }: Item): string {
+  return digest(question, title, text, url);
 }
 
 /** The sources that hold more than a model is shown. */

@@ -116,8 +116,7 @@ async function reachVerdict(
   if (match) return { contentHash, over: [], ...matchPhrases(match, readings, memory) };
   const { judge, models, clock } = watching;
   const threshold = models.embeddings?.threshold;
-  const answer = await askModels(question, { judge, threshold, readings, memory, nowMs: clock.nowMs(), signal });
-  return "outcome" in answer ? answer : { contentHash, sightings: [], ...answer };
+  return askModels(question, { judge, threshold, readings, contentHash, memory, nowMs: clock.nowMs(), signal });
 }
 
 function errorsOf(readings: readonly Reading[]): Check["sourceErrors"] {

@@ -160,6 +160,33 @@ describe("a question", () => {
     expect(box.model.chats.map(({ text }) => text.includes("Europe has lost the API"))).toEqual([false, true]);
   });
 
+  test.each([
+    ["no-match", NO],
+    ["duplicate", yes(DOWN)],
+  ])("events that come together are all told, and a %s ends the judging", async (outcome, last) => {
+    const site = await feed([DOWN, "Billing is down."]);
+    const box = await asking(site, yes(DOWN), yes("Billing is down."), last);
+    expect(await box.run()).toBe("notified");
+    expect(Number((await box.watch()).nextDueMs)).toBe(START_MS + MINUTE);
+    expect([await box.run(), await box.run(), await box.run()]).toEqual(["notified", outcome, "unchanged"]);
+    expect([box.told(), box.model.chats.length]).toEqual([[DOWN, "Billing is down."], 3]);
+  });
+
+  test("a feed whose only unjudged entry was quoted is not judged again", async () => {
+    const site = await feed([]);
+    const box = await asking(site, NO, yes(DOWN));
+    const rolled = [DOWN, "Hello"];
+    const outcomes = await through(box, site, [["Hello", "Oldest"], rolled, rolled]);
+    expect([outcomes, box.model.chats.length]).toEqual([["no-match", "notified", "unchanged"], 2]);
+  });
+
+  test("one content gets at most 20 verdicts", async () => {
+    const lines = Array.from({ length: 21 }, (_, index) => `Node ${index} is down.`);
+    const site = await json(lines);
+    const box = await asking(site, ...lines.map((line) => yes(line)));
+    expect(await through(box, site, Array(21).fill(lines))).toEqual([...Array(20).fill("notified"), "unchanged"]);
+  });
+
   test("a rewording is a duplicate by the stored embedding, after a restart too", async () => {
     const site = await json(DOWN);
     const box = await asking(site, yes(DOWN), yes(REWORDED), yes("Billing is down."));

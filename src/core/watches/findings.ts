@@ -22,6 +22,8 @@ export interface Lead extends Omit<Finding, "alertId"> {
 
 export interface Verdict extends Judged {
   readonly leads: readonly Lead[];
+  /** What is stored instead if a lead is new, so that the content is judged again. */
+  readonly ifNew?: Omit<Judged, "over"> | undefined;
 }
 
 export interface SortedLead extends Lead {
@@ -33,7 +35,7 @@ export interface SortedLead extends Lead {
 export interface Sorted {
   /** New ones first. */
   readonly leads: readonly SortedLead[];
-  /** There were more new ones than a check takes. */
+  /** There were more new ones than a check takes, or there may be. */
   readonly hasMore: boolean;
 }
 
@@ -58,7 +60,8 @@ export function sortLeads(leads: readonly Lead[]): Command<Sorted> {
 }
 
 /** Stores the new findings, their pages and that the content has been seen, all or nothing. It sends nothing. */
-export function recordVerdict({ leads, contentHash, sightings, over }: Verdict, severity: Severity): Command<Sorted> {
+export function recordVerdict(verdict: Verdict, severity: Severity): Command<Sorted> {
+  const { leads, ifNew, over } = verdict;
   return {
     identities: leads.map(({ fingerprint }) => identityOf(fingerprint)),
     *decide(context: Context): Decision<Sorted> {
@@ -77,10 +80,13 @@ export function recordVerdict({ leads, contentHash, sightings, over }: Verdict, 
         if (isUntold(alertId, state)) yield* redeliver(alertId).decide(context);
         stored.push({ ...lead, alertId });
       }
+      const isNews = stored.some(({ isRepeat }) => !isRepeat);
+      const unfinished = isNews ? ifNew : undefined;
+      const { contentHash, sightings } = unfinished ?? verdict;
       yield ownRecord("turnbox.watch.judged", { contentHash: hasMore ? "" : contentHash, sightings, over });
       // It is a tick that hands an owed page to the outbox.
-      if (stored.some(({ isRepeat }) => !isRepeat)) yield { op: "reschedule", dueMs: nowMs };
-      return { leads: stored, hasMore };
+      if (isNews) yield { op: "reschedule", dueMs: nowMs };
+      return { leads: stored, hasMore: hasMore || unfinished !== undefined };
     },
   };
 }
