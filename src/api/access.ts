@@ -52,8 +52,12 @@ export class Keyring {
   }
 }
 
+export function hasRole(caller: Caller, roles: readonly Role[]): boolean {
+  return caller.roles.some((role) => role === "admin" || roles.includes(role));
+}
+
 export function checkRole(caller: Caller, { roles, scope }: AccessRule): void {
-  if (!caller.roles.some((role) => role === "admin" || roles.includes(role))) {
+  if (!hasRole(caller, roles)) {
     throw new TurnboxError("access_denied", `this call needs the role ${[...roles, "admin"].join(" or ")}`);
   }
   if (scope === "fleet" && caller.runPrefix !== "") {

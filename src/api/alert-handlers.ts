@@ -6,7 +6,7 @@ import type { PageState } from "../core/alerts/page.ts";
 import { createSilence, expireSilence } from "../core/alerts/silences.ts";
 import { inspect } from "../core/command.ts";
 import { invalid, TurnboxError } from "../core/errors.ts";
-import { checkName, HEALTH_RUN, SILENCES_RUN } from "../core/names.ts";
+import { checkName, HEALTH_RUN, SILENCES_RUN, WATCH_RUN_PREFIX } from "../core/names.ts";
 import type { Silence } from "../core/own-records.ts";
 import { listPages, type PageFilter } from "../paging/find-pages.ts";
 import { acknowledgePages, redeliverPages, releasePages } from "../paging/operate.ts";
@@ -14,7 +14,7 @@ import { type Paging, readSilences } from "../paging/paging.ts";
 import { tickNow } from "../paging/tick-now.ts";
 import { TELL } from "../watches/tell.ts";
 import { runDue } from "../work/run-due.ts";
-import { type Caller, checkRun, narrowPrefix, sees } from "./access.ts";
+import { type Caller, checkRun, hasRole, narrowPrefix, sees } from "./access.ts";
 import type { Handlers } from "./handlers.ts";
 import { ALERT_STATES, toWireAlert, toWireAlertStatus, toWireCondition, toWireSilence } from "./wire/alerts.ts";
 import { fromFilterLabels, fromInt64, toInt64 } from "./wire/scalars.ts";
@@ -31,9 +31,16 @@ const PAGE_TOKEN = /^(-?\d{1,16}) ([!-~]+)$/;
 
 export function alertHandlers(current: () => Alerting): Handlers<typeof AlertService> {
   return {
-    async tick({ runId }) {
+    async tick({ runId }, { caller }) {
       const outcomes = Object.entries(await tickNow(current(), runId));
-      return Object.fromEntries(outcomes.map(([outcome, alerts]) => [outcome, alerts.map(toWireAlert)]));
+      // A finding quotes its source, which the right to tick does not open.
+      const hidden =
+        runId.startsWith(WATCH_RUN_PREFIX) && !hasRole(caller, ["read"])
+          ? { summary: undefined, evidence: undefined }
+          : {};
+      return Object.fromEntries(
+        outcomes.map(([outcome, alerts]) => [outcome, alerts.map((alert) => toWireAlert({ ...alert, ...hidden }))]),
+      );
     },
 
     preview({ runId, nowMs: askedMs }) {

@@ -11,6 +11,7 @@ import { checkNow } from "../watches/schedule.ts";
 import { nameSource, type Reading } from "../watches/sources.ts";
 import { tellChannelName } from "../watches/tell.ts";
 import type { Watch, Watching } from "../watches/watching.ts";
+import { hasRole } from "./access.ts";
 import type { Alerting } from "./alert-handlers.ts";
 import type { Handlers } from "./handlers.ts";
 import { toWireAlertStatus } from "./wire/alerts.ts";
@@ -43,16 +44,24 @@ export function watchHandlers(current: () => Alerting & Watching): Handlers<type
       return { watches: await Promise.all(watches.map((watch) => toWireWatch(watching, watch, history))) };
     },
 
-    async runWatch({ name, dryRun }) {
+    async runWatch({ name, dryRun }, { caller }) {
       const watching = current();
       await watching.swept;
       const { check, readings, leads } = await checkNow(watching, named(watching, name), dryRun).catch((error) => {
         if (error?.name !== "AbortError") throw error;
         throw new TurnboxError("notification_unavailable", "the server is stopping; retry");
       });
+      const sources = readings.map(toWireSource);
+      // A source may be a run's journal or a private feed, which the right to run a watch does not open.
+      if (!hasRole(caller, ["read"])) {
+        return {
+          check: toWireCheck(check),
+          sources: sources.map(({ source, error, itemCount }) => ({ source, error, itemCount })),
+        };
+      }
       return {
         check: toWireCheck(check),
-        sources: readings.map(toWireSource),
+        sources,
         findings: leads
           .slice(0, MAX_SHOWN_FINDINGS)
           .map(({ summary, evidence, isRepeat, alertId }) => ({ summary, evidence, repeat: isRepeat, alertId })),

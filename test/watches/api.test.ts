@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { promisify } from "node:util";
+import { inspect, promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { CheckOutcome, errorInfo } from "../../src/client/index.ts";
 import { parseConfig } from "../../src/server/config/load-config.ts";
@@ -61,6 +61,22 @@ test.each(LISTENERS)("over %s, listing needs read and running needs tick, for th
   expect((await as("read").watches.listWatches({})).watches).toMatchObject([
     { name: "w", runId: RUN, timezone: "UTC", sources: ["#1 run job"], channels: ["log"], tell: ["job"] },
   ]);
+});
+
+test("a tick token is shown what a watch collected and found only if it may read too", async () => {
+  const tokenOf = (name) => name.padEnd(16, "-");
+  const grants = { tick: ["tick"], both: ["tick", "read"], admin: ["admin"] };
+  const tokens = Object.entries(grants).map(([name, roles]) => [name, { token: tokenOf(name), roles }]);
+  const watches = { w: watchOn(await json(DOWN), { channels: [] }) };
+  const server = await serve({ watches, auth: { tokens: Object.fromEntries(tokens) }, ...BY_HAND });
+  for (const name of Object.keys(grants)) {
+    const client = clientOf(server, { token: tokenOf(name) });
+    const { sources, findings } = await client.watches.runWatch({ name: "w", dryRun: name !== "tick" });
+    const { failed } = await client.alerts.tick({ runId: RUN });
+    expect([sources[0].itemCount, failed.length]).toEqual([1, 1]);
+    const quoting = [sources, findings, failed].map((part) => inspect(part, { depth: null }).includes(DOWN));
+    expect(quoting).toEqual(Array(3).fill(name !== "tick"));
+  }
 });
 
 describe("the command line", () => {

@@ -102,7 +102,7 @@ function printSource({ source, error, itemCount, items }: api.CollectedSource, c
   const cut = error ? undefined : check.sourceErrors.find((each) => each.source === source);
   if (cut) print("  ", styled("red", `It ${cut.error}.`));
   for (const { title, excerpt } of items) printHanging(["  - "], ...(title ? [title] : []), styled("dim", excerpt));
-  if (itemCount > items.length) print(`  … and ${itemCount - items.length} more`);
+  if (items.length > 0 && itemCount > items.length) print(`  … and ${itemCount - items.length} more`);
   print();
 }
 
