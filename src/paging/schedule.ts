@@ -3,6 +3,7 @@ import { forgetRemovedChannels } from "../core/alerts/health.ts";
 import { HEALTH_RUN } from "../core/names.ts";
 import { sweep } from "../runs/sweep.ts";
 import type { Chore, Lane } from "../work/lane.ts";
+import { sweepIdleChannels } from "./idle-channels.ts";
 import type { Paging } from "./paging.ts";
 import { channelLane } from "./send.ts";
 import { tickLane } from "./tick-run.ts";
@@ -35,6 +36,7 @@ export function sweepChore(
         if (isFirst) await paging.runs.execute(HEALTH_RUN, forgetRemovedChannels);
         const results = await Promise.allSettled([sweep(paging, isFirst, signal), sweepMore(isFirst)]);
         for (const result of results) if (result.status === "rejected") throw result.reason;
+        await sweepIdleChannels(paging, isFirst);
         isFirst = false;
       } finally {
         onEnd();

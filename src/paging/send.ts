@@ -18,6 +18,7 @@ import { HEALTH_RUN } from "../core/names.ts";
 import type { Silence } from "../core/own-records.ts";
 import type { Lane, Leased, Tally } from "../work/lane.ts";
 import type { Channel, Notice, Notices } from "./channel.ts";
+import { noteFailingChannel } from "./idle-channels.ts";
 import { type Paging, readSilences } from "./paging.ts";
 import { tryChannel } from "./try-channel.ts";
 
@@ -196,6 +197,7 @@ async function record(
   log.warn({ channel: name, code: outcome.code, status: outcome.status, notices: sent.length }, "a send failed");
   const wasHealthPage = sent.every(({ row }) => row.runId === HEALTH_RUN);
   const retryAtMs = await runs.execute(HEALTH_RUN, channelFailed(name, outcome, { jitter: random(), wasHealthPage }));
+  noteFailingChannel(runs);
   await Promise.all(
     sent.map(({ row, owed }) => runs.execute(row.runId, recordFailed(row, name, owed, outcome, retryAtMs))),
   );

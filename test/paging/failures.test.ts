@@ -190,7 +190,8 @@ describe("retries run out", () => {
     expect(await box.states("job")).toEqual(["OWED"]);
     await box.pass(HOUR);
     expect(await box.states("job")).toEqual(["DEAD"]);
-    expect(await box.health()).toEqual(["channel-failing main FIRING", "page-abandoned job FIRING"]);
+    const afterSweep = ["channel-failing main RESOLVED", "page-abandoned job FIRING"];
+    await expect.poll(box.health, { timeout: 30_000 }).toEqual(afterSweep);
 
     main.posts.length = 0;
     main.answer = 204;

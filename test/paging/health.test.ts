@@ -86,6 +86,30 @@ test("channel-failing resolves when the channel takes the health alert that it h
   expect(await box.health()).toContain("channel-failing main RESOLVED");
 });
 
+test("channel-failing resolves once nothing has been owed to the channel for a while", async () => {
+  const { box, main } = await withOps({ retry: { maxAttempts: 6 } });
+  main.answer = 500;
+  await box.report("job", "FAILED");
+  await box.settle();
+  await box.report("job", "RUNNING");
+  await box.pass(10 * MINUTE);
+  expect(await box.states("job")).toEqual(["DEAD"]);
+  expect(await box.health()).toContain("channel-failing main FIRING");
+  await box.pass(10 * MINUTE);
+  await expect.poll(box.health, { timeout: 30_000 }).toContain("channel-failing main RESOLVED");
+});
+
+test("channel-failing stays while a page is owed to the channel, though a silence keeps it from being tried", async () => {
+  const { box, main } = await withOps();
+  main.answer = 500;
+  await box.report("job", "FAILED");
+  await box.pass(MINUTE);
+  await box.alerts.createSilence({ runId: "job", durationMs: BigInt(2 * HOUR) });
+  await box.pass(HOUR);
+  await box.pass(MINUTE);
+  expect(await box.health()).toEqual(["channel-failing main FIRING"]);
+});
+
 test("queue-full names the run and its alerts after health.after, and resolves after a drain", async () => {
   const { box, main, ops } = await withOps({ queue: { capacity: 1 } });
   await box.client.send("job", steer("hello"));

@@ -25,6 +25,8 @@ const FAILURES_BEFORE_TROUBLE = 5;
 const MIN_BACKOFF_MS = 1000;
 const MAX_BACKOFF_MS = 5 * 60_000;
 const MAX_HOLD_MS = 60 * 60_000;
+/** A channel that fails each page as it comes must not look mended between them. */
+const FORGET_AFTER_MS = 15 * 60_000;
 
 export function troublesOf(health: Readonly<RunState>, subject: string, conditions: readonly string[]): Troubles {
   const open = conditions.flatMap((condition) => health.open.get(conditionKey(condition, subject)) ?? []);
@@ -141,6 +143,16 @@ export const forgetRemovedChannels: Command<void> = {
     }
   },
 };
+
+/** Nor will one that is owed nothing, since it is never tried. A hold ends no later than the retry is due. */
+export function forgetIdleChannel(channel: string): Command<void> {
+  return {
+    *decide(context: Context): Decision<void> {
+      const retryAtMs = context.state.failingChannels.get(channel)?.retryAtMs ?? Infinity;
+      if (retryAtMs + FORGET_AFTER_MS <= context.nowMs) yield* forget(channel, context);
+    },
+  };
+}
 
 function* forget(channel: string, context: Context): Decision<void> {
   yield ownRecord("turnbox.channels.recovered", { channel });
