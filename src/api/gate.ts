@@ -10,6 +10,9 @@ export interface Limits {
   readonly requestsPerSecond: number;
 }
 
+/** While storage stalls, a count alone would let large payloads fill the memory. */
+export const MAX_BYTES_IN_FLIGHT = 256 * 1024 * 1024;
+
 export type LongCall = "streams" | "waitingDrains";
 
 /** What a listener knows of a request before its body matters. */
@@ -32,6 +35,8 @@ export interface Call {
   readonly metaJson: string;
   /** Takes one of the places for long calls. The signal aborts when the call ends, is cancelled or must stop. */
   hold(kind: LongCall): AbortSignal;
+  /** Counts a write's payload as in flight until the call ends. Throws if the server holds too much already. */
+  carry(bytes: number): void;
   end(): void;
 }
 
@@ -49,6 +54,7 @@ export class Gate {
   #keyring: Keyring;
   #limits: Limits;
   #isStopping = false;
+  #bytesInFlight = 0;
 
   constructor(store: Pick<Store, "runs" | "clock">, tokens: readonly Token[], limits: Limits) {
     this.#store = store;
@@ -82,6 +88,7 @@ export class Gate {
     if (this.#store.runs.queued >= this.#limits.queuedCommands) throw overloaded("queuedCommands");
 
     let controller: AbortController | undefined;
+    let carriedBytes = 0;
     const recheck = (): void => {
       if (this.#authorize(rule, arrival).runPrefix === caller.runPrefix) return;
       throw new TurnboxError("notification_unavailable", "the token's run prefix has changed; call again");
@@ -93,7 +100,18 @@ export class Gate {
         controller ??= this.#hold(kind, arrival, recheck);
         return controller.signal;
       },
-      end: (): void => controller?.abort(),
+      carry: (bytes: number): void => {
+        if (this.#bytesInFlight + bytes > MAX_BYTES_IN_FLIGHT) {
+          throw new TurnboxError("overloaded", "too many bytes of payload wait for storage; retry later");
+        }
+        this.#bytesInFlight += bytes;
+        carriedBytes += bytes;
+      },
+      end: (): void => {
+        this.#bytesInFlight -= carriedBytes;
+        carriedBytes = 0;
+        controller?.abort();
+      },
     };
   }
 

@@ -19,6 +19,7 @@ export function journalHandlers({ runs, journal }: Store): Handlers<typeof Journ
   return {
     async append({ runId, entries }, call) {
       checkWritableRun(runId);
+      call.carry(entries.reduce((bytes, { payloadJson }) => bytes + Buffer.byteLength(payloadJson), 0));
       const drafts = entries.map(({ eventType, payloadJson, sourceId, sourceSeq }) => ({
         sourceId: sourceId || DEFAULT_SOURCE,
         sourceSeq: fromInt64(sourceSeq),

@@ -29,6 +29,7 @@ export function notificationHandlers(store: Store, metrics: Metrics): Handlers<t
   ): Promise<Init<typeof AdmitResponseSchema>> {
     checkWritableRun(runId);
     const candidate = fromWireNotification(runId, notification);
+    call.carry(candidate.storedBytes);
     const { decision, seq, duplicate } = await store.runs.execute(runId, admit(candidate), call);
     if (decision === "rejected-full") metrics.countRejectedFull();
     return {

@@ -1,5 +1,6 @@
 import { Code } from "@connectrpc/connect";
 import { describe, expect, test } from "vitest";
+import { MAX_BYTES_IN_FLIGHT } from "../../src/api/gate.ts";
 import { steer } from "../../src/client/index.ts";
 import { FakeClock } from "../support/fake-clock.ts";
 import { clientOf, LISTENERS, serve } from "../support/serve.ts";
@@ -50,6 +51,28 @@ describe.each(LISTENERS)("%s", (listener) => {
     resume();
     expect(await Promise.all(queued)).toEqual(["ok", "ok", "ok"]);
     expect((await client.notifications.pending({ runId: "r" })).items).toHaveLength(3);
+  });
+
+  test("while storage stalls, writes past the bytes in flight are refused, and reads are not", async () => {
+    let resume = () => {};
+    const stall = new Promise((resolve) => (resume = resolve));
+    const wrapJournal = (journal) => {
+      const commit = journal.commit.bind(journal);
+      return Object.assign(journal, { commit: (writes) => stall.then(() => commit(writes)) });
+    };
+    const { client, service } = await serve({}, { listener, wrapJournal });
+    await service.engine.paging.swept;
+    service.gate.enter({ roles: [], scope: "fleet" }, { onCancel() {} }).carry(MAX_BYTES_IN_FLIGHT - 15_000);
+    const text = "x".repeat(10_000);
+    const admit = () => outcomeOf(client.send("r", steer(text)));
+    const entries = [{ eventType: "note", payloadJson: JSON.stringify(text) }];
+    const append = () => outcomeOf(client.journal.append({ runId: "r", entries }));
+    const first = append();
+    await expect.poll(() => service.engine.store.runs.queued, PATIENTLY).toBe(1);
+    const whileFull = [await admit(), await append(), await outcomeOf(client.journal.read({ runId: "r" }))];
+    resume();
+    expect(whileFull).toEqual(["OVERLOADED", "OVERLOADED", "ok"]);
+    expect([await first, await admit(), await append()]).toEqual(["ok", "ok", "ok"]);
   });
 
   test("each token has a rate of its own, which comes back with time", async () => {
