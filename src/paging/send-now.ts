@@ -51,7 +51,11 @@ export async function sendNow(
     const watching = new AbortController();
     paging.executor
       .track((signal) => pushChannel(paging, push, paging.changes.watch(runId, watching.signal), signal))
-      .catch((error) => errors.push(error))
+      .catch((error) => {
+        // The caller may have had its answer already.
+        paging.log.error({ err: error, channel: push.channel, runId }, "a tick's send failed and will be tried again");
+        errors.push(error);
+      })
       .finally(() => {
         watching.abort();
         push.unfinished.clear();

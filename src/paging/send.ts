@@ -28,6 +28,8 @@ export interface SendOptions {
   readonly atOnce?: boolean;
   /** Hears of each accepted notice before it is recorded. */
   onAccepted?(notice: Notice): void;
+  /** Hears that too little of the lease was left to send in. */
+  onLeaseSpent?(): void;
 }
 
 interface Parcel {
@@ -44,13 +46,24 @@ const LEASE_MARGIN_MS = 5000;
 export function channelLane(paging: Paging, name: string): Lane {
   const { timeoutMs, groupWaitMs } = paging.channels.get(name) as Channel;
   const folds = groupWaitMs !== undefined;
+  const mostRows = folds ? NOTICES_PER_MESSAGE : 1;
+  let rowsPerCall = mostRows;
   return {
     name: sendLane(name),
     slots: folds ? 1 : SENDS_AT_ONCE,
-    rowsPerCall: folds ? NOTICES_PER_MESSAGE : 1,
+    get rowsPerCall(): number {
+      return rowsPerCall;
+    },
     leaseMs: timeoutMs + LEASE_MARGIN_MS,
     lookAheadMs: groupWaitMs,
-    run: (rows: readonly Leased[], signal: AbortSignal): Promise<Tally> => send(paging, name, rows, { signal }),
+    run(rows: readonly Leased[], signal: AbortSignal): Promise<Tally> {
+      // A batch that a slow journal cannot read within its lease would be put back for ever, so the next is smaller.
+      const onLeaseSpent = (): void => {
+        rowsPerCall = Math.ceil(rows.length / 2);
+      };
+      rowsPerCall = Math.min(rowsPerCall * 2, mostRows);
+      return send(paging, name, rows, { signal, onLeaseSpent });
+    },
   };
 }
 
@@ -62,9 +75,9 @@ export async function send(
   paging: Paging,
   name: string,
   leased: readonly Leased[],
-  { atOnce = false, signal, onAccepted }: SendOptions,
+  { atOnce = false, signal, onAccepted, onLeaseSpent }: SendOptions,
 ): Promise<Tally> {
-  const { runs, clock } = paging;
+  const { runs, clock, log } = paging;
   const channel = paging.channels.get(name) as Channel;
   const [silences, heldUntilMs, { rows, parcels }] = await Promise.all([
     readSilences(paging),
@@ -78,6 +91,10 @@ export async function send(
   const sendAtMs = plan(parcels, { nowMs, heldUntilMs, silences, atOnce, groupWaitMs: channel.groupWaitMs });
   // After a pause of this process, the rows may be another server's by the time that the send would end.
   const isLeaseSound = rows.every(({ leaseUntilMs }) => nowMs + channel.timeoutMs < leaseUntilMs);
+  if (!isLeaseSound) {
+    log.warn({ channel: name, notices: parcels.length }, "a send was put back: too little of its lease was left");
+    onLeaseSpent?.();
+  }
   const due = isLeaseSound && !signal.aborted ? parcels.filter(({ row }) => (sendAtMs.get(row) ?? 0) <= nowMs) : [];
 
   const free = (row: Leased): Promise<void> => runs.execute(row.runId, putBack(row, name, sendAtMs.get(row) ?? nowMs));

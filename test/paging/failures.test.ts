@@ -304,3 +304,38 @@ test("the server is down when an alert falls due: it goes out after the start", 
   await box.settle();
   expect(main.posts).toMatchObject([{ body: { firedAt: START_MS + 5 * MINUTE } }]);
 });
+
+test("a batch that a slow journal cannot read within its lease is logged, and goes out in smaller ones", async () => {
+  const slack = await chat();
+  const box = await pager({ channels: { slack: slack.channel } });
+  const runIds = Array.from({ length: 8 }, (_, index) => `job-${index}`);
+  for (const runId of runIds) await box.report(runId, "FAILED");
+  await box.settle();
+  const { journal } = box.spy;
+  const load = journal.load.bind(journal);
+  let lastClaim = box.spy.claims;
+  journal.load = (requests) => {
+    const reads = requests.filter(({ runId }) => runIds.includes(runId)).length;
+    if (reads > 0 && lastClaim !== box.spy.claims) {
+      lastClaim = box.spy.claims;
+      box.clock.advance(reads * SECOND);
+    }
+    return load(requests);
+  };
+  await box.pass(2 * MINUTE);
+  expect(await box.states()).toEqual(Array(8).fill("FIRING"));
+  expect(box.logs).toContainEqual(expect.objectContaining({ level: "warn", channel: "slack", notices: 8 }));
+});
+
+test("a slower channel's send that cannot be recorded after Tick has answered is logged", async () => {
+  const [main, slow] = [await hook(), await hook()];
+  const answer = holdAnswers(slow);
+  const box = await pager({ channels: { main: main.channel, slow: slow.channel }, scheduler: { enabled: false } });
+  await box.report("job", "FAILED");
+  expect(await box.tick("job")).toEqual({ delivered: ["failed"] });
+  await slow.received(1);
+  box.spy.refuses = ({ runId }) => runId === "job";
+  answer();
+  await box.settle();
+  expect(box.logs).toContainEqual(expect.objectContaining({ level: "error", channel: "slow", runId: "job" }));
+});
