@@ -9,7 +9,7 @@ import { type SendFailure, sendLane } from "./outbox.ts";
 /** What is wrong with one subject, as a summary under each condition's name. */
 export type Troubles = ReadonlyMap<string, string>;
 
-export const CHANNEL_FAILING = "channel-failing";
+const CHANNEL_FAILING = "channel-failing";
 export const QUEUE_FULL = "queue-full";
 export const PAGE_ABANDONED = "page-abandoned";
 export const TICK_CRASHED = "tick-crashed";
