@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { destination, pino } from "pino";
 import { SetupError } from "../core/setup-error.ts";
 import { openJournal } from "../journal/open-journal.ts";
@@ -26,6 +27,8 @@ function stderrLog(): Log {
 
 /** Runs a server as this process, until a signal stops it. */
 export async function serve(flags: ServeFlags): Promise<void> {
+  // On a large machine V8 lets the heap grow to four times what is live before it collects.
+  setFlagsFromString("--heap-growing-percent=30");
   const grpc = parseAddress(flags.grpc, "--grpc");
   const http = parseAddress(flags.http, "--http");
   const config = loadConfig(flags.config);
