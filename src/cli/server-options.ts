@@ -4,7 +4,7 @@ import { Option } from "commander";
 export const SERVER_GROUP = "Run a server:";
 
 export function configOption(): Option {
-  return new Option("--config <file>", "the YAML config (default: turnbox.yaml, if there is one)").env(
+  return new Option("--config <file>", "the YAML config (default: turnbox.yaml or .yml, if there is one)").env(
     "TURNBOX_CONFIG",
   );
 }

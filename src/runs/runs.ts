@@ -52,7 +52,7 @@ interface Turn {
   readonly answers: readonly (() => void)[];
 }
 
-const DEFAULT_CACHE_BYTES = 32 * 1024 * 1024;
+const DEFAULT_CACHE_BYTES = 24 * 1024 * 1024;
 const MAX_ROUNDS_AT_ONCE = 4;
 const MAX_RUNS_PER_ROUND = 1024;
 const MAX_JOBS_PER_TURN = 1024;

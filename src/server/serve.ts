@@ -28,7 +28,8 @@ function stderrLog(): Log {
 /** Runs a server as this process, until a signal stops it. */
 export async function serve(flags: ServeFlags): Promise<void> {
   // On a large machine V8 lets the heap grow to four times what is live before it collects.
-  setFlagsFromString("--heap-growing-percent=30");
+  // Much less than this costs throughput.
+  setFlagsFromString("--heap-growing-percent=70");
   const grpc = parseAddress(flags.grpc, "--grpc");
   const http = parseAddress(flags.http, "--http");
   const config = loadConfig(flags.config);
