@@ -81,6 +81,10 @@ const judged = z.object({
   /** Empty: the content holds more findings than one check takes, so it does not count as seen. */
   contentHash: z.string(),
   sightings: z.array(sighting),
+  /** Of the items that a model has finished with. */
+  itemHashes: z.array(z.string()).optional(),
+  /** Set while the content is to be judged again: how many verdicts it has had. */
+  unfinishedVerdicts: z.int().optional(),
   /** The fingerprints of findings that are over. */
   over: z.array(z.string()),
 });

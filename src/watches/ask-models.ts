@@ -1,4 +1,4 @@
-import type { Finding, Judged } from "../core/own-records.ts";
+import type { Finding } from "../core/own-records.ts";
 import type { Verdict as Answer, Lead, Memory } from "../core/watches/findings.ts";
 import type { Check } from "../core/watches/ledger.ts";
 import { digest } from "./digest.ts";
@@ -31,9 +31,8 @@ const MAX_VERDICTS_PER_CONTENT = 20;
 export async function askModels(question: string, asking: Asking): Promise<Answer | NoVerdict> {
   const { judge, readings, contentHash, memory, signal } = asking;
   const items = byTurns(readings);
-  const sentenceHashes = [...shownOf(items).keys()].map((item) => itemHash(question, item));
-  const sightings = [{ source: "", document: "", fingerprint: "", counts: [], sentenceHashes }];
-  const seen = { contentHash, sightings, leads: [], over: [] };
+  const itemHashes = [...shownOf(items).keys()].map((item) => itemHash(question, item));
+  const seen = { contentHash, sightings: [], itemHashes, leads: [], over: [] };
   if (items.length === 0) return seen;
   const alreadyTold = memory.recent.map(({ summary }) => summary);
   const judgement = await judge.judge({ question, items, alreadyTold }, signal);
@@ -44,16 +43,14 @@ export async function askModels(question: string, asking: Asking): Promise<Answe
 }
 
 /** A verdict names one event, and may have passed over another. Undefined: there is nowhere else for one to be. */
-function leftToJudge(question: string, { fingerprint }: Lead, asking: Asking): Omit<Judged, "over"> | undefined {
+function leftToJudge(question: string, { fingerprint }: Lead, asking: Asking): Answer["ifNew"] {
   const { readings, contentHash, memory } = asking;
   const items = [...shownOf(byTurns(readings)).keys()];
   const quoted = entriesIn(readings).find((entry) => entryFingerprint(entry) === fingerprint);
-  const judged = new Set(memory.sightings.flatMap(({ sentenceHashes }) => sentenceHashes));
+  const judged = new Set(memory.itemHashes);
   if (items.length === 1 || items.every((item) => item === quoted || judged.has(itemHash(question, item)))) return;
-  const [lastHash, lastVerdicts] = memory.contentHash.split("/");
-  const verdicts = lastHash === contentHash ? Number(lastVerdicts) + 1 : 1;
-  if (verdicts >= MAX_VERDICTS_PER_CONTENT) return;
-  return { contentHash: `${contentHash}/${verdicts}`, sightings: [...memory.sightings] };
+  const unfinishedVerdicts = (memory.contentHash === contentHash ? (memory.unfinishedVerdicts ?? 0) : 0) + 1;
+  return unfinishedVerdicts < MAX_VERDICTS_PER_CONTENT ? { itemHashes: [...judged], unfinishedVerdicts } : undefined;
 }
 
 function itemHash(question: string, { title, text, url }: Item): string {

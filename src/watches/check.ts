@@ -111,7 +111,7 @@ async function reachVerdict(
   // Some feeds date every entry anew on every request.
   const content = readings.map(({ key, items }) => [key, items.map(({ dateMs: _, ...item }) => item)]);
   const contentHash = digest(match, question, content);
-  if (contentHash === memory.contentHash && !dryRun) return { outcome: "unchanged" };
+  if (contentHash === memory.contentHash && !memory.unfinishedVerdicts && !dryRun) return { outcome: "unchanged" };
 
   if (match) return { contentHash, over: [], ...matchPhrases(match, readings, memory) };
   const { judge, models, clock } = watching;

@@ -12,6 +12,7 @@ import { admit } from "../../src/core/queue/admit.ts";
 import { drain } from "../../src/core/queue/drain.ts";
 import { closeRun } from "../../src/core/run/close-run.ts";
 import { reportStatus } from "../../src/core/run/report-status.ts";
+import { recordVerdict } from "../../src/core/watches/findings.ts";
 import { identityHash } from "../../src/journal/identity-hash.ts";
 import { candidate, KINDS, PaperRun } from "./paper-run.ts";
 
@@ -72,6 +73,21 @@ test("the records of the service's own runs", () => {
   run.execute(createSilence(silence, 1000));
   run.execute(expireSilence("s1", () => true));
   expectGolden(run, "service");
+});
+
+test("the records of a watch's finding", () => {
+  const run = new PaperRun({}, "turnbox/watch/w");
+  const evidence = {
+    quote: "The API is down.",
+    url: "https://status.example/1",
+    date: "",
+    confidence: 1,
+    tier: "strong",
+  };
+  const lead = { fingerprint: "f1", summary: "API down", evidence, embedding: { model: "m", vector: "AACAPw==" } };
+  const ifNew = { itemHashes: ["i1"], unfinishedVerdicts: 1 };
+  run.execute(recordVerdict({ contentHash: "c1", sightings: [], over: ["f0"], leads: [lead], ifNew }, "warning"));
+  expectGolden(run, "watch");
 });
 
 test("a fingerprint is the SHA-256 of the stored notification in canonical JSON", () => {

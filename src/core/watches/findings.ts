@@ -23,7 +23,7 @@ export interface Lead extends Omit<Finding, "alertId"> {
 export interface Verdict extends Judged {
   readonly leads: readonly Lead[];
   /** What is stored instead if a lead is new, so that the content is judged again. */
-  readonly ifNew?: Omit<Judged, "over"> | undefined;
+  readonly ifNew?: Pick<Judged, "itemHashes" | "unfinishedVerdicts"> | undefined;
 }
 
 export interface SortedLead extends Lead {
@@ -61,7 +61,7 @@ export function sortLeads(leads: readonly Lead[]): Command<Sorted> {
 
 /** Stores the new findings, their pages and that the content has been seen, all or nothing. It sends nothing. */
 export function recordVerdict(verdict: Verdict, severity: Severity): Command<Sorted> {
-  const { leads, ifNew, over } = verdict;
+  const { leads, ifNew, ...judged } = verdict;
   return {
     identities: leads.map(({ fingerprint }) => identityOf(fingerprint)),
     *decide(context: Context): Decision<Sorted> {
@@ -82,8 +82,11 @@ export function recordVerdict(verdict: Verdict, severity: Severity): Command<Sor
       }
       const isNews = stored.some(({ isRepeat }) => !isRepeat);
       const unfinished = isNews ? ifNew : undefined;
-      const { contentHash, sightings } = unfinished ?? verdict;
-      yield ownRecord("turnbox.watch.judged", { contentHash: hasMore ? "" : contentHash, sightings, over });
+      yield ownRecord("turnbox.watch.judged", {
+        ...judged,
+        ...unfinished,
+        contentHash: hasMore ? "" : judged.contentHash,
+      });
       // It is a tick that hands an owed page to the outbox.
       if (isNews) yield { op: "reschedule", dueMs: nowMs };
       return { leads: stored, hasMore: hasMore || unfinished !== undefined };

@@ -15,6 +15,9 @@ export interface Ledger {
   readonly dueMs: number | undefined;
   /** Of the content at the last verdict. */
   readonly contentHash: string;
+  readonly itemHashes?: readonly string[] | undefined;
+  /** Set while that content is to be judged again: how many verdicts it has had. */
+  readonly unfinishedVerdicts?: number | undefined;
   /** How many verdicts there have been. */
   readonly verdicts: number;
   readonly sightings: readonly Sighting[];
@@ -47,9 +50,17 @@ export function evolveLedger(ledger: Ledger | undefined, record: JournalRecord, 
     case "turnbox.watch.found":
       return { ...before, recent: [record.fingerprint, ...before.recent].slice(0, MAX_RECENT_FINDINGS) };
     case "turnbox.watch.judged": {
-      const { contentHash, sightings, over } = record;
+      const { contentHash, sightings, itemHashes, unfinishedVerdicts, over } = record;
       const recent = before.recent.filter((fingerprint) => !over.includes(fingerprint));
-      return { ...before, contentHash, sightings, recent, verdicts: before.verdicts + 1 };
+      return {
+        ...before,
+        contentHash,
+        sightings,
+        itemHashes,
+        unfinishedVerdicts,
+        recent,
+        verdicts: before.verdicts + 1,
+      };
     }
     case "turnbox.watch.checked": {
       const { type: _, stamp, nextDueMs, ...check } = record;

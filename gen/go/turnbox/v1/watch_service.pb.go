@@ -107,7 +107,7 @@ type Check struct {
 	Outcome CheckOutcome `protobuf:"varint,2,opt,name=outcome,proto3,enum=turnbox.v1.CheckOutcome" json:"outcome,omitempty"`
 	// Why it gave no verdict. Empty: it gave one, or needed none.
 	Reason string `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
-	// The sources that could not be read.
+	// The sources that could not be read, or were too long for the model to see whole.
 	SourceErrors []*SourceError `protobuf:"bytes,4,rep,name=source_errors,json=sourceErrors,proto3" json:"source_errors,omitempty"`
 	// How many items the other sources gave.
 	Items int32 `protobuf:"varint,5,opt,name=items,proto3" json:"items,omitempty"`
@@ -198,7 +198,7 @@ func (x *Check) GetReplayed() int32 {
 	return 0
 }
 
-// A source that could not be read.
+// A source that could not be read, or not whole.
 type SourceError struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The source, as in `Watch.sources`.

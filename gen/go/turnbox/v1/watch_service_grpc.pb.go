@@ -32,6 +32,7 @@ type WatchServiceClient interface {
 	// Lists the watches, with their latest checks and findings.
 	ListWatches(ctx context.Context, in *ListWatchesRequest, opts ...grpc.CallOption) (*ListWatchesResponse, error)
 	// Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error.
+	// Items and findings go only to a caller that may also read.
 	RunWatch(ctx context.Context, in *RunWatchRequest, opts ...grpc.CallOption) (*RunWatchResponse, error)
 }
 
@@ -72,6 +73,7 @@ type WatchServiceServer interface {
 	// Lists the watches, with their latest checks and findings.
 	ListWatches(context.Context, *ListWatchesRequest) (*ListWatchesResponse, error)
 	// Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error.
+	// Items and findings go only to a caller that may also read.
 	RunWatch(context.Context, *RunWatchRequest) (*RunWatchResponse, error)
 	mustEmbedUnimplementedWatchServiceServer()
 }

@@ -95,7 +95,7 @@ class Check(_message.Message):
     """How many earlier findings, which were still owed, it delivered before it fetched anything."""
     @_builtins.property
     def source_errors(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceError]:
-        """The sources that could not be read."""
+        """The sources that could not be read, or were too long for the model to see whole."""
 
     def __init__(
         self,
@@ -118,7 +118,7 @@ Global___Check: _TypeAlias = Check  # noqa: Y015
 
 @_typing.final
 class SourceError(_message.Message):
-    """A source that could not be read."""
+    """A source that could not be read, or not whole."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -60,6 +60,7 @@ class WatchServiceServicer(object):
 
     def RunWatch(self, request, context):
         """Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error.
+        Items and findings go only to a caller that may also read.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

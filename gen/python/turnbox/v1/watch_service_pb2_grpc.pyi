@@ -36,7 +36,9 @@ class WatchServiceStub:
     ListWatches: _grpc.UnaryUnaryMultiCallable[_watch_service_pb2.ListWatchesRequest, _watch_service_pb2.ListWatchesResponse]
     """Lists the watches, with their latest checks and findings."""
     RunWatch: _grpc.UnaryUnaryMultiCallable[_watch_service_pb2.RunWatchRequest, _watch_service_pb2.RunWatchResponse]
-    """Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error."""
+    """Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error.
+    Items and findings go only to a caller that may also read.
+    """
 
 @_typing.type_check_only
 class WatchServiceAsyncStub(WatchServiceStub):
@@ -46,7 +48,9 @@ class WatchServiceAsyncStub(WatchServiceStub):
     ListWatches: _aio.UnaryUnaryMultiCallable[_watch_service_pb2.ListWatchesRequest, _watch_service_pb2.ListWatchesResponse]  # type: ignore[assignment]
     """Lists the watches, with their latest checks and findings."""
     RunWatch: _aio.UnaryUnaryMultiCallable[_watch_service_pb2.RunWatchRequest, _watch_service_pb2.RunWatchResponse]  # type: ignore[assignment]
-    """Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error."""
+    """Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error.
+    Items and findings go only to a caller that may also read.
+    """
 
 class WatchServiceServicer(metaclass=_abc_1.ABCMeta):
     """Shows and runs the watches of the config. No request can add a watch or name a source."""
@@ -65,6 +69,8 @@ class WatchServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _watch_service_pb2.RunWatchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_watch_service_pb2.RunWatchResponse, _abc.Awaitable[_watch_service_pb2.RunWatchResponse]]:
-        """Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error."""
+        """Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error.
+        Items and findings go only to a caller that may also read.
+        """
 
 def add_WatchServiceServicer_to_server(servicer: WatchServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -43,7 +43,7 @@ export type Check = Message<"turnbox.v1.Check"> & {
   reason: string;
 
   /**
-   * The sources that could not be read.
+   * The sources that could not be read, or were too long for the model to see whole.
    *
    * @generated from field: repeated turnbox.v1.SourceError source_errors = 4;
    */
@@ -79,7 +79,7 @@ export const CheckSchema: GenMessage<Check> = /*@__PURE__*/
   messageDesc(file_turnbox_v1_watch_service, 0);
 
 /**
- * A source that could not be read.
+ * A source that could not be read, or not whole.
  *
  * @generated from message turnbox.v1.SourceError
  */
@@ -529,6 +529,7 @@ export const WatchService: GenService<{
   },
   /**
    * Checks one watch now, and says what was collected and judged. A failed check is an outcome, not an error.
+   * Items and findings go only to a caller that may also read.
    *
    * @generated from rpc turnbox.v1.WatchService.RunWatch
    */
