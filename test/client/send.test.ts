@@ -51,3 +51,10 @@ test("a signal ends the wait", async () => {
   const sent = client.send(runId, steer("second"), { waitForRoomMs: Infinity, signal: AbortSignal.timeout(100) });
   await expect(sent).rejects.toMatchObject({ code: Code.Canceled });
 });
+
+test("text that starts with U+FEFF comes back as it was sent", async () => {
+  const client = connect(await serve());
+  await client.send(runId, { ...steer("\ufeffgo"), id: "\ufeffa" });
+  const [{ id, item }] = (await client.notifications.drain({ runId, boundary: "1" })).notifications;
+  expect([id, item.value.value.body]).toEqual(["\ufeffa", "\ufeffgo"]);
+});
