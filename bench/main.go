@@ -28,7 +28,7 @@ type plan struct {
 }
 
 var (
-	fullPlan  = plan{repeats: 7, serialOps: 2000, busyOps: 15_000, batchRows: 50_000, soakCycles: 1_000_000, stalledChanges: 50_000, idleFor: 60 * time.Second}
+	fullPlan  = plan{repeats: 7, serialOps: 2000, busyOps: 15_000, batchRows: 50_000, soakCycles: 1_000_000, stalledChanges: 50_000, idleFor: 2 * time.Minute}
 	quickPlan = plan{repeats: 3, serialOps: 1000, busyOps: 8000, batchRows: 25_000, soakCycles: 10_000, stalledChanges: 5000, idleFor: 5 * time.Second}
 )
 
@@ -54,6 +54,7 @@ var sections = []section{
 	{"watch", compareWatches, false},
 	{"long", measureLongRun, false},
 	{"fleet", measureFleet, false},
+	{"soak", measureSoak, true},
 	{"stalled", measureStalledWatcher, true},
 	{"alerts", measureAlerts, true},
 	{"postgres", measureOnPostgres, true},
@@ -62,7 +63,7 @@ var sections = []section{
 func main() {
 	quick := flag.Bool("quick", false, "fewer and shorter repeats")
 	asJSON := flag.Bool("json", false, "end with one line of JSON")
-	only := flag.String("only", "", "some of peers,watch,long,fleet,stalled,alerts,postgres")
+	only := flag.String("only", "", "some of peers,watch,long,fleet,soak,stalled,alerts,postgres")
 	flag.Parse()
 	chosen := fullPlan
 	if *quick {

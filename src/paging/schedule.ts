@@ -9,6 +9,8 @@ import { channelLane } from "./send.ts";
 import { tickLane } from "./tick-run.ts";
 
 const SWEEP_EVERY_MS = 30_000;
+/** A larger fleet is swept less often, so that sweeping costs an idle server the same small share of a core. */
+const RUNS_PER_INTERVAL = 25_000;
 
 /** Ticks come first: they make the work of the other lanes. */
 export function pagingLanes(paging: Paging, grace: StartGrace): Lane[] {
@@ -24,18 +26,23 @@ export function sweepChore(
   sweepMore: (isFirst: boolean) => Promise<void>,
 ): Chore & { readonly first: Promise<void> } {
   let isFirst = true;
+  let sweptRuns = 0;
   let onEnd = (): void => {};
   return {
     name: "sweep",
-    everyMs: SWEEP_EVERY_MS,
+    get everyMs(): number {
+      return SWEEP_EVERY_MS * Math.max(sweptRuns / RUNS_PER_INTERVAL, 1);
+    },
     first: new Promise((resolve) => {
       onEnd = resolve;
     }),
     async run(signal: AbortSignal): Promise<void> {
       try {
         if (isFirst) await paging.runs.execute(HEALTH_RUN, forgetRemovedChannels);
-        const results = await Promise.allSettled([sweep(paging, isFirst, signal), sweepMore(isFirst)]);
-        for (const result of results) if (result.status === "rejected") throw result.reason;
+        const [runs, more] = await Promise.allSettled([sweep(paging, isFirst, signal), sweepMore(isFirst)]);
+        if (runs.status === "rejected") throw runs.reason;
+        if (more.status === "rejected") throw more.reason;
+        sweptRuns = runs.value;
         await sweepIdleChannels(paging, isFirst);
         isFirst = false;
       } finally {

@@ -8,13 +8,14 @@ const KEYS_PER_STEP = 2000;
 /**
  * Derives again the summary and due time of each run that was written under another policy, or whose work row is lost.
  * Only a server's first sweep takes runs from a policy that was loaded later than its own, so during a rolling restart
- * the old servers leave alone what the new ones have done.
+ * the old servers leave alone what the new ones have done. Answers about how many runs it looked at.
  */
-export async function sweep({ journal, runs, clock }: Store, isFirst: boolean, signal: AbortSignal): Promise<void> {
+export async function sweep({ journal, runs, clock }: Store, isFirst: boolean, signal: AbortSignal): Promise<number> {
   const { stamp: policyStamp, loadedAtMs } = runs.policy;
   const query = { window: KEYS_PER_STEP, policyStamp, policyLoadedAtMs: isFirst ? NEVER_MS : loadedAtMs };
   const failures: unknown[] = [];
-  for (let afterKey = 0, hasMore = true; hasMore && !signal.aborted; afterKey += KEYS_PER_STEP) {
+  let afterKey = 0;
+  for (let hasMore = true; hasMore && !signal.aborted; afterKey += KEYS_PER_STEP) {
     const stale = await journal.staleRuns({ ...query, afterKey });
     await Promise.all(
       stale.runIds.map((runId) => runs.execute(runId, rederive).catch((error) => failures.push(error))),
@@ -23,4 +24,5 @@ export async function sweep({ journal, runs, clock }: Store, isFirst: boolean, s
     await breathe(clock);
   }
   if (failures.length > 0) throw failures[0];
+  return afterKey;
 }
