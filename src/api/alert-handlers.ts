@@ -8,6 +8,7 @@ import { inspect } from "../core/command.ts";
 import { invalid, TurnboxError } from "../core/errors.ts";
 import { checkName, HEALTH_RUN, SILENCES_RUN, WATCH_RUN_PREFIX } from "../core/names.ts";
 import type { Silence } from "../core/own-records.ts";
+import { checkLabels } from "../core/run/labels.ts";
 import { listPages, type PageFilter } from "../paging/find-pages.ts";
 import { acknowledgePages, redeliverPages, releasePages } from "../paging/operate.ts";
 import { type Paging, readSilences } from "../paging/paging.ts";
@@ -17,7 +18,7 @@ import { runDue } from "../work/run-due.ts";
 import { type Caller, checkRun, hasRole, narrowPrefix, sees } from "./access.ts";
 import type { Handlers } from "./handlers.ts";
 import { ALERT_STATES, toWireAlert, toWireAlertStatus, toWireCondition, toWireSilence } from "./wire/alerts.ts";
-import { fromFilterLabels, fromInt64, toInt64 } from "./wire/scalars.ts";
+import { fromInt64, toInt64 } from "./wire/scalars.ts";
 
 export interface Alerting extends Paging {
   /** Resolves once the work table reflects the policy in force. */
@@ -144,11 +145,13 @@ function fromWireFilter(filter: AlertFilter | undefined, caller: Caller): PageFi
   checkName(runPrefix, "filter.run_prefix");
   if (!/^[!-~]*$/.test(alertId)) throw invalid("filter.alert_id", "is not the id of an alert");
   if (runId !== "") checkRun(caller, runId, "filter.run_id");
+  const narrowed = narrowPrefix(caller, runPrefix, "filter.run_prefix");
+  if (labels) checkLabels(labels, "filter.labels");
   return {
     runId: runId || undefined,
-    runPrefix: narrowPrefix(caller, runPrefix, "filter.run_prefix") || undefined,
+    runPrefix: narrowed || undefined,
     alertId: alertId || undefined,
-    labels: labels && fromFilterLabels(labels),
+    labels,
     states: states.length > 0 ? states.map((state) => ALERT_STATES.fromWire(state) as PageState) : undefined,
     fromMs: fromInt64(fromMs),
     untilMs: fromInt64(untilMs),

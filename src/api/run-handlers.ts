@@ -4,6 +4,7 @@ import { inspect } from "../core/command.ts";
 import { NO_SEQ } from "../core/entry.ts";
 import { checkName, checkWritableRun } from "../core/names.ts";
 import { closeRun } from "../core/run/close-run.ts";
+import { checkLabels } from "../core/run/labels.ts";
 import { reportStatus, STATUSES, type Status } from "../core/run/report-status.ts";
 import { matchesRun, type RunFilter, type RunSummary, summarize } from "../core/run/summary.ts";
 import { listRuns, watchRuns } from "../runs/fleet.ts";
@@ -11,7 +12,7 @@ import type { Store } from "../runs/store.ts";
 import { type Caller, narrowPrefix } from "./access.ts";
 import type { Handlers } from "./handlers.ts";
 import { toWireCondition } from "./wire/alerts.ts";
-import { EnumMap, fromFilterLabels, toInt64 } from "./wire/scalars.ts";
+import { EnumMap, toInt64 } from "./wire/scalars.ts";
 
 const DEFAULT_LIST_LIMIT = 1000;
 
@@ -79,7 +80,9 @@ export function runHandlers(store: Store): Handlers<typeof wire.RunService> {
 function fromWireFilter(filter: wire.RunFilter | undefined, caller: Caller): RunFilter {
   const { prefix = "", labels = {}, needsAttention = false } = filter ?? {};
   checkName(prefix, "filter.prefix");
-  return { prefix: narrowPrefix(caller, prefix, "filter.prefix"), labels: fromFilterLabels(labels), needsAttention };
+  const narrowed = narrowPrefix(caller, prefix, "filter.prefix");
+  checkLabels(labels, "filter.labels");
+  return { prefix: narrowed, labels, needsAttention };
 }
 
 function toWireSummary(run: RunSummary): Init<typeof wire.RunSummarySchema> {

@@ -22,10 +22,6 @@ export class FoldCache {
     this.#random = random;
   }
 
-  get bytes(): number {
-    return this.#bytes;
-  }
-
   /** Hands the fold over. Whoever changes it puts it back only once the change is durable. */
   take(runId: string): Fold | undefined {
     const slot = this.#byRun.get(runId);

@@ -1,6 +1,4 @@
 import { NO_SEQ } from "../../core/entry.ts";
-import { checkId, checkName } from "../../core/names.ts";
-import type { Labels } from "../../core/run/labels.ts";
 
 /** Pairs our names with an enum's numbers, in both directions. */
 export class EnumMap<Name extends string, Value extends number> {
@@ -36,12 +34,4 @@ export function toSeq(seq: number): bigint | undefined {
 
 export function fromSeq(seq: bigint | undefined): number {
   return fromInt64(seq) ?? NO_SEQ;
-}
-
-export function fromFilterLabels(labels: Labels): Labels {
-  for (const [name, value] of Object.entries(labels)) {
-    checkId(name, "filter.labels");
-    checkName(value, "filter.labels");
-  }
-  return labels;
 }

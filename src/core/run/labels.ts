@@ -21,10 +21,10 @@ export function mergeLabels(labels: Labels, changes: unknown): Labels {
   return Object.fromEntries(merged);
 }
 
-export function checkLabels(labels: Labels): void {
+export function checkLabels(labels: Labels, path: string = "labels"): void {
   for (const [name, value] of Object.entries(labels)) {
-    checkId(name, "labels");
-    checkName(value, "labels");
+    checkId(name, path);
+    checkName(value, path);
   }
 }
 
