@@ -35,7 +35,7 @@ test("every channel is down: the page and its attempts outlast a restart, and fo
   expect(down.posts).toHaveLength(2);
 });
 
-test("the only channel is down for three hours: afterwards every alert is accounted for, critical ones first", async () => {
+test("the only channel is down for three hours: afterwards every alert is accounted for", async () => {
   const main = await hook(503);
   const rules = { failed: { after: "0s", severity: "critical" }, stalled: { after: "0s", severity: "info" } };
   const box = await pager({ alerts: { rules }, channels: { main: main.channel } });
@@ -47,25 +47,35 @@ test("the only channel is down for three hours: afterwards every alert is accoun
   }
   expect(await box.states()).toEqual(Array(7).fill("OWED"));
 
-  // Posts race each other on their way, so the order is taken where the sends begin.
-  const channel = box.service.engine.paging.channels.get("main");
-  const { send } = channel;
-  const begun = [];
-  channel.send = (notices, options) => {
-    if (notices[0].kind === "page") begun.push(notices[0].alert.severity);
-    return send(notices, options);
-  };
   main.posts.length = 0;
   main.answer = 204;
   await box.pass(5 * MINUTE);
 
-  expect(begun).toEqual([...Array(4).fill("critical"), ...Array(3).fill("info")]);
   for (let index = 0; index < 6; index++) {
     const notices = main.heard().filter((line) => line.includes(`job/${index}`));
     expect(notices.map((line) => line.split(" ")[0])).toEqual(index < 4 ? ["late", "resolved"] : ["page"]);
     expect(await box.states(`job/${index}`)).toEqual([index < 4 ? "RESOLVED" : "FIRING"]);
   }
   expect(await box.health()).toEqual(["channel-failing main RESOLVED"]);
+});
+
+test("a backlog that is more than a channel takes at once goes out critical first", async () => {
+  const SENDS_AT_ONCE = 64;
+  const main = await hook(503);
+  const rules = { failed: { after: "0s", severity: "critical" }, stalled: { after: "0s", severity: "info" } };
+  const box = await pager({ ...NO_HEALTH_PAGES, alerts: { rules }, channels: { main: main.channel } });
+  for (let index = 0; index < SENDS_AT_ONCE; index++) await box.report(`info/${index}`, "STALLED");
+  for (let index = 0; index < 3; index++) await box.report(`critical/${index}`, "FAILED");
+  await box.settle();
+
+  main.posts.length = 0;
+  const answer = holdAnswers(main);
+  box.clock.advance(MINUTE);
+  await expect.poll(() => main.posts.length, { timeout: 30 * SECOND }).toBe(SENDS_AT_ONCE);
+  expect(main.heard().filter((line) => line.includes("critical/"))).toHaveLength(3);
+  answer();
+  await box.settle();
+  expect(new Set(main.heard()).size).toBe(SENDS_AT_ONCE + 3);
 });
 
 test("a rule has no channels: the page waits, with no attempt, no record of failure and no giving up", async () => {
