@@ -74,6 +74,8 @@ test("a run can be found, steered and silenced with the keyboard alone", async (
   };
 
   await textsOf(runLinks(page)).toEqual(["job-1", "job-2", "other"]);
+  // The shortcut is bound in an effect, which runs just after the frame that draws the list.
+  await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
   await keyboard.press("/");
   await keyboard.type("job");
   await textsOf(runLinks(page)).toEqual(["job-1", "job-2"]);

@@ -24,7 +24,7 @@ test("steers a run and watches it drain", async () => {
   await textOf(card(page, "Pending")).toMatch(/1 of 128 Steer from console .*use staging/);
   await textOf(entry("use staging")).toContain("Pending");
   await textOf(card(page, "Open conditions")).toMatch(/If a steer stays unread pages in 1\dm/);
-  expect(await messageBox(page).inputValue()).toBe("");
+  await eventually(() => messageBox(page).inputValue()).toBe("");
 
   const { notifications } = await client.notifications.drain({ runId, boundary: "turn-1" });
   expect(notifications).toMatchObject([steer("use staging")]);
