@@ -17,6 +17,8 @@ async function leaveDuring(method) {
     return journal;
   };
   const started = await session({ wrapJournal });
+  // The first sweep loads and commits too, and must not be taken for the hook.
+  await started.server.service.engine.paging.swept;
   await started.send(steer("do not lose me"), { id: "a" });
 
   const url = `${started.server.url}/hooks/claude-code`;

@@ -97,6 +97,8 @@ export async function withWatches(box) {
     findings: async (name = "w") => (await watch(name)).findings.map(({ state }) => AlertState[state]).reverse(),
     /** The outcome of the next scheduled check. */
     async next() {
+      // The jump would time out a send that is under way.
+      await box.settle();
       box.clock.advance(10 * MINUTE);
       await checked();
       return (await outcomes()).at(-1);
