@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { Status } from "../../src/client/index.ts";
+import { FakeClock } from "../support/fake-clock.ts";
 import { scratch } from "../support/scratch.ts";
 import { runCli } from "../support/spawn.ts";
 import { PLAIN, serveCli } from "./cli.ts";
@@ -21,7 +22,8 @@ async function impostor(handle) {
 }
 
 test("a token that may only send steers with a note, and the timeline names it", async () => {
-  const { cli, report } = await serveCli({ auth }, { token: ADMIN });
+  // A real clock could pass midnight, which puts a date between the two lines.
+  const { cli, report } = await serveCli({ auth }, { token: ADMIN, clock: new FakeClock() });
   await report("r");
   const file = join(scratch(), "token");
   writeFileSync(file, Buffer.from(`\ufeff${SENDER}\r\n`, "utf16le"));
