@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { unusedPort } from "../client/unused-port.ts";
 import { many, NOW_MS, notice, noticeOf, open } from "./notices.ts";
 import { answer, httpServer, smtpRefusal, smtpServer, TLS, tcpServer } from "./servers.ts";
 
@@ -99,9 +100,8 @@ describe.each(vendors())("%s", (type, { fits, folds }) => {
   });
 
   test("is unreachable when nothing listens", async () => {
-    const server = await tcpServer(() => {});
-    await server.close();
-    expect(await openOn(type, server).send()).toEqual({ accepted: false, code: "sink_unreachable" });
+    const { send } = openOn(type, { port: await unusedPort() });
+    expect(await send()).toEqual({ accepted: false, code: "sink_unreachable" });
   });
 
   test.each([

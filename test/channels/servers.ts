@@ -21,7 +21,7 @@ async function listen(server, port = 0) {
     return new Promise((resolve) => server.close(resolve));
   };
   onTestFinished(close);
-  return { server, sockets, close, port: server.address().port };
+  return { server, sockets, port: server.address().port };
 }
 
 export const answer =

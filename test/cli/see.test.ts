@@ -3,12 +3,10 @@ import stringWidth from "string-width";
 import { expect, test } from "vitest";
 import { inert } from "../../src/cli/terminal.ts";
 import { followup, Status, steer } from "../../src/client/index.ts";
-import { openJournal } from "../../src/journal/open-journal.ts";
 import { systemClock } from "../../src/runs/clock.ts";
-import { parseAddress } from "../../src/server/address.ts";
-import { startServer } from "../../src/server/start-server.ts";
-import { settingsOf } from "../support/serve.ts";
-import { jsonLines, PATIENT, serveCli } from "./cli.ts";
+import { respawn, spawnRestartable } from "../client/fixtures.ts";
+import { startCli } from "../support/spawn.ts";
+import { jsonLines, PATIENT, PLAIN, serveCli } from "./cli.ts";
 
 const HOSTILE = "a\x1b]0;title\x07\x9b2J\u202e\u2028\r\nFAKE  row\u{e0041}";
 const UNSAFE = /[^\P{Cc}\n]|[\u202e\u2028\u{e0041}]/u;
@@ -111,32 +109,21 @@ test("log and pending page to the end, and a closed pipe ends quietly", async ()
 });
 
 test("log --follow and pending --watch wait for a run, and outlast a restart", async () => {
-  const { start, client, db, url, stop } = await serveCli();
+  const server = await spawnRestartable();
+  const start = (args) => startCli(args, { env: { ...PLAIN, TURNBOX_URL: server.url } });
   const log = start(["log", "r", "--follow"]);
   const watch = start(["pending", "r", "--watch", "--json"]);
   const states = () => jsonLines(watch.output).map(({ items }) => items.length);
   await expect.poll(() => log.output.stderr, PATIENT).toContain("Waiting for it");
   await expect.poll(states, PATIENT).toEqual([0]);
-  await client.send("r", steer("before"));
+  await server.client.send("r", steer("before"));
   await expect.poll(() => log.output.stdout, PATIENT).toContain("before");
   await expect.poll(states, PATIENT).toEqual([0, 1]);
 
-  await stop();
+  await server.stop("SIGTERM");
   await expect.poll(() => log.output.stderr, PATIENT).toContain("Lost the server");
-  const again = await startServer({
-    journal: await openJournal(db),
-    settings: settingsOf(),
-    clock: systemClock,
-    log: { info() {}, warn() {}, error() {} },
-    grpc: parseAddress("0", "--grpc"),
-    http: parseAddress(new URL(url).host, "--http"),
-  });
-  try {
-    await client.notifications.drain({ runId: "r", boundary: "turn-1" });
-    await expect.poll(() => log.output.stdout, PATIENT).toMatch(/delivered +"before" at turn-1/);
-    await expect.poll(states, PATIENT).toEqual([0, 1, 0]);
-    expect(log.output.stdout.match(/steer +before/g)).toHaveLength(1);
-  } finally {
-    await again.stop();
-  }
+  await (await respawn(server)).client.notifications.drain({ runId: "r", boundary: "turn-1" });
+  await expect.poll(() => log.output.stdout, PATIENT).toMatch(/delivered +"before" at turn-1/);
+  await expect.poll(states, PATIENT).toEqual([0, 1, 0]);
+  expect(log.output.stdout.match(/steer +before/g)).toHaveLength(1);
 });

@@ -3,6 +3,7 @@ import { connect, createServer } from "node:net";
 import { pipeline } from "node:stream";
 import { expect, onTestFinished } from "vitest";
 import { spawnServer } from "../support/spawn.ts";
+import { unusedPort, unusedUrl } from "./unused-port.ts";
 
 export const PATIENCE = { timeout: 50_000 };
 
@@ -17,7 +18,8 @@ export async function lossyProxy(url) {
     const far = connect(Number(new URL(url).port), "127.0.0.1");
     sockets.add(near);
     pipeline(near, far, () => {});
-    far.on("close", () => near.end());
+    // The pipeline stops listening for errors once the near side has ended.
+    far.on("error", () => {}).on("close", () => near.end());
     far.on("data", (chunk) => {
       if (losing.count === 0) return near.write(chunk);
       losing.count--;
@@ -49,6 +51,11 @@ export const callsOf = (server, method) => metric(server, `turnbox_calls_total{m
 /** Resolves when the server holds this many `streams` or `waitingDrains`. */
 export function holding(server, kind, count = 1) {
   return expect.poll(() => metric(server, `turnbox_in_flight{limit="${kind}"}`), PATIENCE).toBe(count);
+}
+
+/** A server's process, on ports that stay free for `respawn` while it is down. */
+export async function spawnRestartable() {
+  return spawnServer({}, { grpcAddress: `127.0.0.1:${await unusedPort()}`, url: await unusedUrl() });
 }
 
 /** A stopped server's process again, on its journal and its ports. */

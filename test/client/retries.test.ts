@@ -17,6 +17,7 @@ import {
 import { FakeClock } from "../support/fake-clock.ts";
 import { serve } from "../support/serve.ts";
 import { callsOf, holding, lossyProxy, PATIENCE } from "./fixtures.ts";
+import { unusedUrl } from "./unused-port.ts";
 
 const runId = "r1";
 const failureOf = (call) =>
@@ -89,13 +90,12 @@ describe.each([
   });
 
   test("retries end with retryForMs, a deadline or an abort", async () => {
-    const server = await serve();
-    await server.stop();
-    const brief = clientOf({ url: server.url, retryForMs: 100 });
+    const url = await unusedUrl();
+    const brief = clientOf({ url, retryForMs: 100 });
     const error = await failureOf(brief.runs.getRun({ runId }));
     expect([isTransient(error), errorInfo(error)]).toEqual([true, undefined]);
 
-    const endless = clientOf({ url: server.url, retryForMs: Infinity });
+    const endless = clientOf({ url, retryForMs: Infinity });
     await expect(endless.runs.getRun({ runId }, { timeoutMs: 100 })).rejects.toMatchObject({
       code: Code.DeadlineExceeded,
     });

@@ -2,8 +2,7 @@ import { expect, onTestFinished, test, vi } from "vitest";
 import { connect, errorInfo, Status, steer } from "../../src/client/index.ts";
 import { FakeClock } from "../support/fake-clock.ts";
 import { serve } from "../support/serve.ts";
-import { spawnServer } from "../support/spawn.ts";
-import { holding, lossyProxy, PATIENCE, respawn } from "./fixtures.ts";
+import { holding, lossyProxy, PATIENCE, respawn, spawnRestartable } from "./fixtures.ts";
 
 const runId = "r1";
 const send = (client, id) => client.send(runId, { ...steer(id), id });
@@ -25,7 +24,7 @@ function follow(open, show = outline) {
 }
 
 test.each(["SIGKILL", "SIGTERM"])("watches and a waiting drain go on after %s and a restart", async (signal) => {
-  const server = await spawnServer();
+  const server = await spawnRestartable();
   const client = connect(server);
   const report = (via, id, team) => via.runs.reportStatus({ runId: id, status: Status.RUNNING, labels: { team } });
   await report(client, "leaves", "red");

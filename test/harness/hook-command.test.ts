@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { steer } from "../../src/client/index.ts";
+import { unusedUrl } from "../client/unused-port.ts";
 import { receiver } from "../support/receiver.ts";
 import { serve } from "../support/serve.ts";
 import { runCli } from "../support/spawn.ts";
@@ -33,8 +34,6 @@ test.each([
 });
 
 test("the agent goes on if the server is down", async () => {
-  const server = await serve();
-  await server.stop();
-  const ended = await runCli(["hook", "codex", "--server", server.url], { input });
+  const ended = await runCli(["hook", "codex", "--server", await unusedUrl()], { input });
   expect(ended).toMatchObject({ code: 0, stdout: "", stderr: expect.stringContaining("ECONNREFUSED") });
 });

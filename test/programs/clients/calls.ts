@@ -4,9 +4,8 @@ import { resolve } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { steer } from "../../../src/client/index.ts";
 import { TurnboxError } from "../../../src/core/errors.ts";
-import { callsOf, holding, respawn } from "../../client/fixtures.ts";
+import { callsOf, holding, respawn, spawnRestartable } from "../../client/fixtures.ts";
 import { serve } from "../../support/serve.ts";
-import { spawnServer } from "../../support/spawn.ts";
 import { linesOf, PYTHON, start } from "./programs.ts";
 
 const PROBES = {
@@ -84,7 +83,7 @@ describe.each(Object.entries(PROBES))("%s", (_, command) => {
   });
 
   test.each(["SIGKILL", "SIGTERM"])("carries a call across %s and a restart", async (signal) => {
-    const server = await spawnServer();
+    const server = await spawnRestartable();
     const waiting = probe("restart", server);
     await holding(server, "waitingDrains");
     await server.stop(signal);

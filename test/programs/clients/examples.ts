@@ -2,11 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { Fate, followup, Status, steer } from "../../../src/client/index.ts";
-import { holding, PATIENCE, respawn } from "../../client/fixtures.ts";
+import { holding, PATIENCE, respawn, spawnRestartable } from "../../client/fixtures.ts";
 import { receiver } from "../../support/receiver.ts";
 import { scratch } from "../../support/scratch.ts";
 import { serve } from "../../support/serve.ts";
-import { spawnServer } from "../../support/spawn.ts";
 import { linesOf, PYTHON, start } from "./programs.ts";
 
 const runId = "r1";
@@ -64,7 +63,7 @@ test("the Go scheduler pages and resolves for a server that has none", async () 
 });
 
 test("the TypeScript live view follows a queue across a restart", async () => {
-  const server = await spawnServer();
+  const server = await spawnRestartable();
   const view = start([process.execPath, "dist/examples/live-view.js", runId], server);
   await view.prints("r1: 0 pending\n");
   await server.client.send(runId, steer("in \u001b[31mred"));

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { Status, steer } from "../../../src/client/index.ts";
-import { spawnServer } from "../../support/spawn.ts";
+import { respawn, spawnRestartable } from "../../client/fixtures.ts";
 import { button, card, eventually, messageBox, openConsole, runHash, runLinks, textOf, textsOf } from "./browser.ts";
 import { serveAhead } from "./fixtures.ts";
 
@@ -33,7 +33,7 @@ async function proxyOf({ url }) {
 test.each(["SIGKILL", "SIGTERM"])(
   "says when the server is lost to %s, and goes on after its restart",
   async (signal) => {
-    const first = await spawnServer();
+    const first = await spawnRestartable();
     await first.client.runs.reportStatus({ runId: "job", status: Status.RUNNING });
     await first.client.send("job", steer("before"));
     const page = await openConsole(first, runHash("job"));
@@ -44,7 +44,7 @@ test.each(["SIGKILL", "SIGTERM"])(
     await textOf(page.getByRole("alert")).toContain("Connection lost");
     await textOf(card(page, "Pending")).toContain("before");
 
-    const { client } = await spawnServer({}, { db: first.db, url: first.url });
+    const { client } = await respawn(first);
     await client.notifications.drain({ runId: "job", boundary: "turn-1" });
     await client.runs.reportStatus({ runId: "new", status: Status.STALLED });
     await textOf(connection(page)).toBe("Live");
