@@ -79,7 +79,7 @@ export async function withWatches(box) {
   const { join, restart } = box;
   const { settings } = box.service.engine;
   const rows = Object.keys(settings.watches).map((name) => ({ runId: `turnbox/watch/${name}`, key: "check" }));
-  // `settle` does not see a check that began with the server, and would keep a core from the one that it waits for.
+  // `settle` spins, and would keep a core from the check that it waits for.
   async function checked() {
     const isBusy = ({ lease, dueMs }) => lease || (settings.scheduler.enabled && dueMs <= box.clock.nowMs());
     await expect.poll(async () => (await box.journal.listWork(rows)).some(isBusy), PATIENT).toBe(false);
