@@ -161,9 +161,8 @@ describe("the ping", () => {
   async function pinged(config = {}) {
     const [main, switchOf] = [await hook(), await receiver()];
     const box = await pager({ channels: { main: main.channel }, health: { pingUrl: switchOf.url }, ...config });
-    await switchOf.received(1);
-    // The first ping began with the server, so only a second one is sure to be seen to its end.
-    await expect.poll(() => box.pass(MINUTE).then(() => switchOf.posts.length), { timeout: 30_000 }).toBe(2);
+    await box.pass(MINUTE);
+    expect(switchOf.posts).toHaveLength(2);
     /** Whether a ping goes out in the third minute from now, when what is wrong has lasted past health.after. */
     async function isPinged() {
       await box.pass(2 * MINUTE);

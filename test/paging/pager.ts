@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { AlertState, Status } from "../../src/client/index.ts";
+import { Executor } from "../../src/work/executor.ts";
 import { FakeClock } from "../support/fake-clock.ts";
 import { receiver } from "../support/receiver.ts";
 import { serve } from "../support/serve.ts";
@@ -14,6 +15,15 @@ export const BY_HAND = { scheduler: { enabled: false } };
 const QUIET_TURNS = 4;
 /** No test needs this many claims at one instant, so more means work that is due again at once, for ever. */
 const MAX_CLAIMS_AT_AN_INSTANT = 300;
+
+/** How many actions each executor has under way. Counted on the class, since a server takes work as it starts. */
+const tracked = new WeakMap();
+const { track } = Executor.prototype;
+Executor.prototype.track = function (action) {
+  const count = (change) => tracked.set(this, (tracked.get(this) ?? 0) + change);
+  count(1);
+  return track.call(this, action).finally(() => count(-1));
+};
 
 /**
  * A real server on an injected clock, with its scheduler on and `failed` and `stalled` paging at once, unless the
@@ -136,6 +146,7 @@ function spyOnJournal() {
   const spy = {
     calls: [],
     claims: 0,
+    hints: 0,
     inFlight: 0,
     corrupt: new Set(),
     refuses: (_write) => false,
@@ -156,6 +167,7 @@ function spyOnJournal() {
 
   function wrap(journal) {
     spy.journal = journal;
+    journal.onHint(() => spy.hints++);
     const method = (name) => (name === "onHint" ? journal.onHint.bind(journal) : (...args) => call(name, args));
     return new Proxy(journal, { get: (_, name) => (typeof journal[name] === "function" ? method(name) : undefined) });
   }
@@ -164,15 +176,10 @@ function spyOnJournal() {
 
 function watchActivity(engine, spy) {
   const { executor, store } = engine;
-  const track = executor.track.bind(executor);
-  let underWay = 0;
-  executor.track = (action) => {
-    underWay++;
-    return track(action).finally(() => underWay--);
-  };
   return {
     claims: () => spy.claims,
-    underWay: () => underWay,
+    // One of them is the executor's own loop.
+    underWay: () => tracked.get(executor) - 1,
     waiting: () => spy.inFlight + store.runs.queued,
     async nextDueMs() {
       if (!engine.settings.scheduler.enabled) return Infinity;

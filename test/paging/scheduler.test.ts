@@ -81,11 +81,12 @@ describe("quiet runs cost nothing", () => {
     await box.report("job", "FAILED");
     await box.report("done", "COMPLETED");
     await box.settle();
-    box.spy.calls.length = 0;
+    box.spy.calls.length = box.spy.hints = 0;
     for (let count = 0; count < 12; count++) await box.pass(10 * SECOND);
     const names = box.spy.calls.map(({ name }) => name);
     expect(new Set(names)).toEqual(new Set(["nextDueMs", "staleRuns"]));
-    expect(names.length).toBeLessThanOrEqual(24);
+    // Any write to a shared PostgreSQL is a hint, and each hint is answered with one look for work.
+    expect(names.length - box.spy.hints).toBeLessThanOrEqual(24);
   });
 });
 

@@ -168,6 +168,7 @@ test("a tick takes over when a dead sender's lease runs out", async () => {
   const lease = { lease: "dead", leaseUntilMs: START_MS + 15 * SECOND };
   await box.journal.claim({ lane: "send:main", nowMs: START_MS, horizonMs: START_MS + MINUTE, limit: 1, ...lease });
 
+  box.spy.calls.length = 0;
   const ticking = box.tick("job");
   await expect.poll(() => box.spy.calls.some(({ name }) => name === "listWork"), { timeout: 30_000 }).toBe(true);
   await box.settle({ hanging: 1 });
