@@ -66,7 +66,8 @@ test("summaries with the most and longest labels are listed and watched in pages
   const listed = await allPages(client.runs.listRuns, ({ nextPageToken: pageToken }) => pageToken && { pageToken });
   expect(runIdsOf(listed)).toEqual(runIds);
   expect(runIdsOf(await watch().until(({ synced }) => synced))).toEqual(runIds);
-  const changes = [];
-  while (runIdsOf(changes).length < runIds.length) changes.push(await early.next());
-  expect(runIdsOf(changes).sort()).toEqual(runIds);
+  // A run may come twice: a comparison of heads can find a commit that is also announced.
+  const changed = new Set();
+  while (changed.size < runIds.length) for (const { runId } of (await early.next()).runs) changed.add(runId);
+  expect(changed).toEqual(new Set(runIds));
 });
