@@ -234,8 +234,8 @@ test("hints come by NOTIFY, also after the listener's connection was dropped, an
     await expect.poll(() => hinted.mock.calls.length, SOON).toBeGreaterThan(0);
   };
 
-  await expect.poll(listening, SOON).toHaveLength(1);
-  const [dropped] = await listening();
+  // It is not idle while it polls, so a second look might not find it.
+  const dropped = await vi.waitUntil(async () => (await listening())[0], SOON);
   await expectHint(() => sql(url, "SELECT pg_terminate_backend($1)", [dropped.pid]));
   await expect.poll(async () => (await listening()).filter(({ pid }) => pid !== dropped.pid), SOON).toHaveLength(1);
   await expectHint(() => sql(url, "CREATE TABLE unannounced ()"));
