@@ -13,7 +13,8 @@ export async function settle(caller) {
   let waitingFor;
   const isSettled = async () => {
     const alerts = await listAlerts(caller);
-    waitingFor = [...alerts.filter(isUnfinished).map(describe), ...outOfStep(caller.history, alerts)];
+    const behind = [...alerts.filter(isUnfinished), ...(await outlived(caller, alerts))];
+    waitingFor = [...behind.map(describe), ...outOfStep(caller.history, alerts)];
     // An alert that was refused or silenced puts its copy in the queue only now, so this comes last.
     await Promise.all(RUN_IDS.map((runId) => drainAll(caller, runId)));
     return waitingFor.length === 0;
@@ -53,12 +54,25 @@ function outOfStep(history, alerts) {
       ({ method, request }) => method === "reportStatus" && request.runId === runId && !request.lineageId,
     );
     const expected = CONDITIONS.filter((condition) => condition === statusName(last.request.status));
-    const open = alerts
-      .filter(({ alert, clearedAtMs }) => alert.runId === runId && clearedAtMs === undefined)
-      .map(({ alert }) => alert.condition);
+    const open = openAlertsOf(runId, alerts).map(({ alert }) => alert.condition);
     if (!isDeepStrictEqual(open, expected)) complaints.push(`${runId} has [${open}] open, not [${expected}]`);
   }
   return complaints;
+}
+
+/** While a dead server holds a run's tick, the alert of an earlier wait can pass for that of the last one. */
+async function outlived(caller, alerts) {
+  const found = [];
+  for (const runId of RUN_IDS) {
+    const { open } = await caller.read("alerts", "preview", { runId });
+    const isOpen = (alert) => open.some((each) => each.condition === alert.condition && each.sinceMs === alert.sinceMs);
+    found.push(...openAlertsOf(runId, alerts).filter(({ alert }) => !isOpen(alert)));
+  }
+  return found;
+}
+
+function openAlertsOf(runId, alerts) {
+  return alerts.filter(({ alert, clearedAtMs }) => alert.runId === runId && clearedAtMs === undefined);
 }
 
 async function drainAll(caller, runId) {
