@@ -43,6 +43,7 @@ export interface Command<Reply> {
   /** Identities that can be named only once the state is known. They cost one more load. */
   moreIdentities?(context: Context): readonly Identity[];
   readonly isImport?: boolean;
+  /** A frequent command calls a top-level generator here: V8 builds a new prototype for each inline one that it runs. */
   decide(context: Context): Decision<Reply>;
 }
 
@@ -51,11 +52,10 @@ export function inspect<Reply>(
   look: (context: Context) => Reply,
   identities: readonly Identity[] = [],
 ): Command<Reply> {
-  return {
-    identities,
-    *decide(context: Context): Decision<Reply> {
-      yield* [];
-      return look(context);
-    },
-  };
+  return { identities, decide: (context: Context): Decision<Reply> => withoutEffects(look, context) };
+}
+
+function* withoutEffects<Reply>(look: (context: Context) => Reply, context: Context): Decision<Reply> {
+  yield* [];
+  return look(context);
 }

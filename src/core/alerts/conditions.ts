@@ -94,9 +94,15 @@ export function closeConditions(state: RunState, matches: (open: OpenCondition) 
 }
 
 function reads({ eventTypes }: Detector, eventType: string): boolean {
+  if (eventTypes && !matchesAny(eventTypes, eventType)) return false;
   // A failed page's HTTP `status` would otherwise close the very condition that it is about.
-  if (eventType.startsWith("flows.alerts.") || eventType.startsWith("turnbox.alerts.")) return false;
-  const matches = (item: string): boolean =>
-    item.endsWith(".*") ? eventType.startsWith(item.slice(0, -1)) : eventType === item;
-  return eventTypes?.some(matches) ?? true;
+  return !eventType.startsWith("flows.alerts.") && !eventType.startsWith("turnbox.alerts.");
+}
+
+function matchesAny(patterns: readonly string[], eventType: string): boolean {
+  for (const pattern of patterns) {
+    if (pattern[0] !== eventType[0]) continue;
+    if (pattern.endsWith(".*") ? eventType.startsWith(pattern.slice(0, -1)) : eventType === pattern) return true;
+  }
+  return false;
 }

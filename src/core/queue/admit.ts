@@ -1,5 +1,5 @@
 import type { Command, Context, Decision } from "../command.ts";
-import type { Entry } from "../entry.ts";
+import type { Entry, Identity } from "../entry.ts";
 import { TurnboxError } from "../errors.ts";
 import { canonicalJson } from "../json.ts";
 import type { QueueLimits } from "../policy.ts";
@@ -15,20 +15,24 @@ export interface Receipt {
 }
 
 export function admit(candidate: Candidate): Command<Receipt> {
-  const notificationId = candidate.notification.id;
-  const identity = admissionIdentity(notificationId);
+  const identity = admissionIdentity(candidate.notification.id);
   return {
     identities: [identity],
-    *decide({ state, policy, found }: Context): Decision<Receipt> {
-      const known = found(identity);
-      if (known) return firstReceipt(known, candidate);
-      if (state.closed) throw new TurnboxError("notification_closed", "the run is closed", { notificationId });
-      const decision = decideAdmission(state.queue, candidate, policy.queue);
-      if (decision === "rejected-full") return { decision, seq: undefined, duplicate: false };
-      yield admittedRecord(candidate, decision);
-      return { decision, seq: state.seq, duplicate: false };
-    },
+    decide: (context: Context): Decision<Receipt> => decideAdmit(candidate, identity, context),
   };
+}
+
+function* decideAdmit(candidate: Candidate, identity: Identity, context: Context): Decision<Receipt> {
+  const { state, policy, found } = context;
+  const known = found(identity);
+  if (known) return firstReceipt(known, candidate);
+  if (state.closed) {
+    throw new TurnboxError("notification_closed", "the run is closed", { notificationId: candidate.notification.id });
+  }
+  const decision = decideAdmission(state.queue, candidate, policy.queue);
+  if (decision === "rejected-full") return { decision, seq: undefined, duplicate: false };
+  yield admittedRecord(candidate, decision);
+  return { decision, seq: state.seq, duplicate: false };
 }
 
 export function decideAdmission(

@@ -1,9 +1,9 @@
 import type { Command, Context, Decision } from "../command.ts";
-import type { Entry } from "../entry.ts";
+import type { Entry, Identity } from "../entry.ts";
 import { TurnboxError } from "../errors.ts";
 import { checkId } from "../names.ts";
 import { isSteer, type PendingItem, type Queue, takeFitting } from "./queue.ts";
-import { decodePromoted, drainIdentity, olderDrainIdentity, type Promoted, promotedRecord } from "./records.ts";
+import { decodePromoted, drainIdentity, olderDrainIdentity, promotedRecord } from "./records.ts";
 
 export interface Boundary {
   readonly lineageId: string;
@@ -29,31 +29,36 @@ export function drain(request: Boundary, { ifAny = false }: { ifAny?: boolean } 
   const { lineageId, boundary } = request;
   checkId(lineageId, "target_lineage_id");
   checkId(boundary, "boundary");
-  const identity = drainIdentity(lineageId, boundary);
-  const olderIdentity = olderDrainIdentity(boundary);
-  const isThisDrain = (record: Promoted): boolean =>
-    record.boundary === boundary && record.targetLineageId === lineageId;
-
+  const identities = [drainIdentity(lineageId, boundary), olderDrainIdentity(boundary)] as const;
   return {
-    identities: [identity, olderIdentity],
-    *decide({ state, found }: Context): Decision<Delivery | undefined> {
-      const pendingCount = (): number => state.queue.items.filter((item) => item.lineageId === lineageId).length;
-      const recorded = [found(identity), found(olderIdentity)].filter((entry) => entry !== undefined);
-      for (const entry of recorded) {
-        const record = decodePromoted(entry);
-        if (!record) throw sourceTaken(entry);
-        if (isThisDrain(record))
-          return { ids: record.ids, seq: entry.seq, duplicate: true, pendingCount: pendingCount() };
-      }
-      const squatter = found(identity);
-      if (squatter) throw sourceTaken(squatter);
-
-      const ids = promotable(state.queue, request).map((item) => item.id);
-      if (ids.length === 0 && ifAny) return undefined;
-      yield promotedRecord(lineageId, boundary, ids);
-      return { ids, seq: state.seq, duplicate: false, pendingCount: pendingCount() };
-    },
+    identities,
+    decide: (context: Context): Decision<Delivery | undefined> => decideDrain(request, ifAny, identities, context),
   };
+}
+
+function* decideDrain(
+  request: Boundary,
+  ifAny: boolean,
+  [identity, olderIdentity]: readonly [Identity, Identity],
+  { state, found }: Context,
+): Decision<Delivery | undefined> {
+  const { lineageId, boundary } = request;
+  const pendingCount = (): number => state.queue.items.filter((item) => item.lineageId === lineageId).length;
+  const recorded = [found(identity), found(olderIdentity)].filter((entry) => entry !== undefined);
+  for (const entry of recorded) {
+    const record = decodePromoted(entry);
+    if (!record) throw sourceTaken(entry);
+    if (record.boundary === boundary && record.targetLineageId === lineageId) {
+      return { ids: record.ids, seq: entry.seq, duplicate: true, pendingCount: pendingCount() };
+    }
+  }
+  const squatter = found(identity);
+  if (squatter) throw sourceTaken(squatter);
+
+  const ids = promotable(state.queue, request).map((item) => item.id);
+  if (ids.length === 0 && ifAny) return undefined;
+  yield promotedRecord(lineageId, boundary, ids);
+  return { ids, seq: state.seq, duplicate: false, pendingCount: pendingCount() };
 }
 
 function promotable(queue: Queue, request: Boundary): PendingItem[] {

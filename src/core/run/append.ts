@@ -17,17 +17,19 @@ export function append(entries: readonly Draft[]): Command<AppendReceipt[]> {
   const drafts = entries.map((entry, index) => checkDraft(entry, `entries[${index}]`));
   return {
     identities: drafts.filter(hasIdentity),
-    *decide({ state, nowMs, found }: Context): Decision<AppendReceipt[]> {
-      refuseConflicts(drafts, found);
-      const receipts: AppendReceipt[] = [];
-      for (const draft of drafts) {
-        const known = hasIdentity(draft) ? found(draft) : undefined;
-        if (!known) yield draft;
-        receipts.push({ seq: known?.seq ?? state.seq, emittedAtMs: known?.emittedAtMs ?? nowMs, duplicate: !!known });
-      }
-      return receipts;
-    },
+    decide: (context: Context): Decision<AppendReceipt[]> => decideAppend(drafts, context),
   };
+}
+
+function* decideAppend(drafts: readonly Draft[], { state, nowMs, found }: Context): Decision<AppendReceipt[]> {
+  refuseConflicts(drafts, found);
+  const receipts: AppendReceipt[] = [];
+  for (const draft of drafts) {
+    const known = hasIdentity(draft) ? found(draft) : undefined;
+    if (!known) yield draft;
+    receipts.push({ seq: known?.seq ?? state.seq, emittedAtMs: known?.emittedAtMs ?? nowMs, duplicate: !!known });
+  }
+  return receipts;
 }
 
 export function isSameEvent(one: Draft, other: Draft): boolean {

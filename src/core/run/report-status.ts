@@ -1,5 +1,5 @@
 import type { Command, Context, Decision } from "../command.ts";
-import type { Draft } from "../entry.ts";
+import type { Draft, Identity } from "../entry.ts";
 import { TurnboxError } from "../errors.ts";
 import { checkId, checkName } from "../names.ts";
 import { ownRecord } from "../own-records.ts";
@@ -30,7 +30,7 @@ export interface StatusReport {
 
 /** Answers the seq of the report's entry. */
 export function reportStatus(report: StatusReport): Command<number> {
-  const { lineageId, status, labels = {}, detail = "", reportId = "" } = report;
+  const { lineageId, labels = {}, detail = "", reportId = "" } = report;
   checkId(lineageId, "lineage_id");
   checkLabels(labels);
   checkName(detail, "detail");
@@ -39,34 +39,40 @@ export function reportStatus(report: StatusReport): Command<number> {
 
   return {
     identities: identity ? [identity] : [],
-    *decide({ state, found }: Context): Decision<number> {
-      const isSubagent = lineageId !== state.runId;
-      const draft: Draft = {
-        sourceId: identity?.sourceId ?? DEFAULT_SOURCE,
-        sourceSeq: identity?.sourceSeq,
-        eventType: `control.run.${status}`,
-        // Every built-in detector's key is present, so the report closes what it does not open.
-        payloadJson: JSON.stringify({
-          status,
-          health: status === "stalled" ? "stalled" : "healthy",
-          waitingReason: status === "quota-parked" ? "quota" : null,
-          lineageId: isSubagent ? lineageId : undefined,
-          labels: Object.keys(labels).length > 0 ? labels : undefined,
-          detail: detail || undefined,
-        }),
-      };
-      const known = identity && found(identity);
-      if (known && isSameEvent(known, draft)) return known.seq;
-      if (known) throw new TurnboxError("idempotency_conflict", "was used for another report", { path: "report_id" });
-      checkLabelsFit(state.labels, labels);
-
-      yield draft;
-      const { seq } = state;
-      if (isSubagent && hasEnded(status)) {
-        const ids = state.queue.items.filter((item) => item.lineageId === lineageId).map((item) => item.id);
-        if (ids.length > 0) yield ownRecord("turnbox.queue.undelivered", { ids, reason: "lineage-ended" });
-      }
-      return seq;
-    },
+    decide: (context: Context): Decision<number> => decideReport(report, identity, context),
   };
+}
+
+function* decideReport(
+  { lineageId, status, labels = {}, detail }: StatusReport,
+  identity: Identity | undefined,
+  { state, found }: Context,
+): Decision<number> {
+  const isSubagent = lineageId !== state.runId;
+  const draft: Draft = {
+    sourceId: identity?.sourceId ?? DEFAULT_SOURCE,
+    sourceSeq: identity?.sourceSeq,
+    eventType: `control.run.${status}`,
+    // Every built-in detector's key is present, so the report closes what it does not open.
+    payloadJson: JSON.stringify({
+      status,
+      health: status === "stalled" ? "stalled" : "healthy",
+      waitingReason: status === "quota-parked" ? "quota" : null,
+      lineageId: isSubagent ? lineageId : undefined,
+      labels: Object.keys(labels).length > 0 ? labels : undefined,
+      detail: detail || undefined,
+    }),
+  };
+  const known = identity && found(identity);
+  if (known && isSameEvent(known, draft)) return known.seq;
+  if (known) throw new TurnboxError("idempotency_conflict", "was used for another report", { path: "report_id" });
+  checkLabelsFit(state.labels, labels);
+
+  yield draft;
+  const { seq } = state;
+  if (isSubagent && hasEnded(status)) {
+    const ids = state.queue.items.filter((item) => item.lineageId === lineageId).map((item) => item.id);
+    if (ids.length > 0) yield ownRecord("turnbox.queue.undelivered", { ids, reason: "lineage-ended" });
+  }
+  return seq;
 }

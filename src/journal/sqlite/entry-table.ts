@@ -1,65 +1,127 @@
 import type { Database, Statement } from "better-sqlite3";
-import { type Entry, entryBytes, type Identity } from "../../core/entry.ts";
+import { type Entry, entryBytes, type Identity, NO_SEQ } from "../../core/entry.ts";
 import { SCAN_ROWS, takePage } from "../bounds.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { EntryPage, ReadQuery } from "../journal.ts";
+import type { Place } from "./recent-commits.ts";
+
+/** A run's key, and where those of its entries are that no index has yet. */
+export interface RunEntries {
+  readonly key: number;
+  readonly places: readonly Place[];
+}
 
 type Row = [number, string, number | null, number, string, string, string];
 
-const COLUMNS = "seq, source_id, source_seq, emitted_at_ms, event_type, payload_json, meta_json";
+const CONTENT = "source_id, source_seq, emitted_at_ms, event_type, payload_json, meta_json";
+const BY_SEQ =
+  "entries_by_seq AS ix JOIN entries ON id = entry AND entries.run = ix.run WHERE ix.run = ? AND ix.seq > ?";
+const IDENTITY = "source_id = ? AND source_seq = ?";
+const OF_TYPES = "(:types IS NULL OR event_type IN (SELECT value FROM json_each(:types)))";
 
+/** The entries, and their two indexes. */
 export class EntryTable {
+  readonly #db: Database;
   readonly #insert: Statement;
   readonly #byIdentity: Statement<unknown[], Row>;
-  readonly #after: Statement<unknown[], Row>;
-  readonly #ofTypes: Statement<unknown[], Row>;
+  readonly #byId: Statement<unknown[], Row>;
+  readonly #bySeq: Statement<unknown[], Row>;
+  readonly #byIds: Statement<unknown[], Row>;
   readonly #scanEnd: Statement<unknown[], number>;
 
   constructor(db: Database) {
-    const select = (where: string): Statement<unknown[], Row> =>
-      db.prepare<unknown[], Row>(`SELECT ${COLUMNS} FROM entries WHERE run = ? AND ${where}`).raw();
+    const select = (source: string): Statement<unknown[], Row> =>
+      db.prepare<unknown[], Row>(`SELECT entries.seq, ${CONTENT} FROM ${source}`).raw();
+    this.#db = db;
     this.#insert = db.prepare(
-      `INSERT INTO entries (run, identity_hash, ${COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      `INSERT INTO entries (run, identity_hash, seq, ${CONTENT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     );
-    this.#byIdentity = select("identity_hash = ? AND source_id = ? AND source_seq = ?");
-    this.#after = select("seq > ? ORDER BY seq");
-    this.#ofTypes = select("seq > ? AND seq <= ? AND event_type IN (SELECT value FROM json_each(?)) ORDER BY seq");
+    this.#byIdentity = select(
+      `entries_by_identity AS ix JOIN entries ON id = entry AND entries.run = ix.run WHERE ix.run = ? AND hash = ? AND ${IDENTITY}`,
+    );
+    this.#byId = select(`entries WHERE id = ? AND ${IDENTITY}`);
+    this.#bySeq = select(`${BY_SEQ} AND ix.seq <= ? AND ${OF_TYPES} ORDER BY ix.seq`);
+    this.#byIds = select(`entries WHERE id IN (SELECT value FROM json_each(?)) AND ${OF_TYPES} ORDER BY id`);
     this.#scanEnd = db
-      .prepare<unknown[], number>("SELECT seq FROM entries WHERE run = ? AND seq > ? ORDER BY seq LIMIT 1 OFFSET ?")
+      .prepare<unknown[], number>(
+        "SELECT seq FROM entries_by_seq WHERE run = ? AND seq > ? ORDER BY seq LIMIT 1 OFFSET ?",
+      )
       .pluck();
   }
 
-  insert(run: number, entries: readonly Entry[]): void {
-    for (const { seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson } of entries) {
+  insert(run: number, afterSeq: number, entries: readonly Entry[]): Place[] {
+    return entries.map(({ seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson }, index): Place => {
+      // A unique index would find this out only when the entry is filed, long after it was acknowledged.
+      if (seq <= (entries[index - 1]?.seq ?? afterSeq)) throw new Error(`seq ${seq} does not follow the one before`);
       const hash = sourceSeq === undefined ? null : identityHash({ sourceId, sourceSeq });
-      this.#insert.run(run, hash, seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson);
-    }
+      const row = this.#insert.run(run, hash, seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson);
+      return [row.lastInsertRowid as number, seq, hash];
+    });
   }
 
-  find(run: number, identities: readonly Identity[]): Entry[] {
+  /** In the order of the indexes, so that each of their pages is visited once. */
+  indexFrom(firstId: number): void {
+    const insert = (sql: string): unknown => this.#db.prepare(`INSERT INTO ${sql} ORDER BY 1, 2`).run(firstId);
+    insert("entries_by_seq SELECT run, seq, id FROM entries WHERE id >= ?");
+    insert(
+      "entries_by_identity SELECT run, identity_hash, id FROM entries WHERE id >= ? AND identity_hash IS NOT NULL",
+    );
+  }
+
+  /** The entries must have been filed. */
+  reindex(run: number, entries: readonly (Identity & { readonly seq: number })[]): void {
+    if (entries.length === 0) return;
+    const rehash = this.#db.prepare(
+      "UPDATE entries SET identity_hash = ? WHERE id IN (SELECT entry FROM entries_by_seq WHERE run = ? AND seq = ?)",
+    );
+    for (const entry of entries) rehash.run(identityHash(entry), run, entry.seq);
+    this.#db.prepare("DELETE FROM entries_by_identity WHERE run = ?").run(run);
+    this.#db
+      .prepare(
+        `INSERT INTO entries_by_identity SELECT ix.run, identity_hash, id FROM ${BY_SEQ} AND identity_hash IS NOT NULL`,
+      )
+      .run(run, NO_SEQ);
+  }
+
+  find(run: RunEntries, identities: readonly Identity[]): Entry[] {
     const found: Entry[] = [];
     for (const identity of identities) {
-      const row = this.#byIdentity.get(run, identityHash(identity), identity.sourceId, identity.sourceSeq);
+      const row = this.#findRow(run, identity);
       if (row) found.push(toEntry(row));
     }
     return found;
   }
 
-  read(run: number, { afterSeq, limit, eventTypes }: Omit<ReadQuery, "runId">, maxBytes?: number): EntryPage {
-    const scanEnd = eventTypes && this.#scanEnd.get(run, afterSeq, SCAN_ROWS);
-    const rows = eventTypes
-      ? this.#ofTypes.iterate(run, afterSeq, scanEnd ?? Number.MAX_SAFE_INTEGER, JSON.stringify(eventTypes))
-      : this.#after.iterate(run, afterSeq);
-    const { rows: entries, hasMore } = takePage(toEntries(rows), limit, entryBytes, maxBytes);
+  read(run: RunEntries, { afterSeq, limit, eventTypes }: Omit<ReadQuery, "runId">, maxBytes?: number): EntryPage {
+    const scanEnd = eventTypes && this.#scanEnd.get(run.key, afterSeq, SCAN_ROWS);
+    const inRange = this.#between(run, afterSeq, scanEnd ?? Number.MAX_SAFE_INTEGER, eventTypes);
+    const { rows: entries, hasMore } = takePage(inRange, limit, entryBytes, maxBytes);
     if (!hasMore && scanEnd !== undefined) return { entries, hasMore: true, nextAfterSeq: scanEnd };
     return { entries, hasMore, nextAfterSeq: entries.at(-1)?.seq ?? afterSeq };
+  }
+
+  #findRow({ key, places }: RunEntries, identity: Identity): Row | undefined {
+    const hash = identityHash(identity);
+    for (const place of places) {
+      const row = place[2] === hash && this.#byId.get(place[0], identity.sourceId, identity.sourceSeq);
+      if (row) return row;
+    }
+    return this.#byIdentity.get(key, hash, identity.sourceId, identity.sourceSeq);
+  }
+
+  *#between(
+    { key, places }: RunEntries,
+    afterSeq: number,
+    throughSeq: number,
+    eventTypes: readonly string[] | undefined,
+  ): Generator<Entry> {
+    const filter = { types: eventTypes && JSON.stringify(eventTypes) };
+    for (const row of this.#bySeq.iterate(key, afterSeq, throughSeq, filter)) yield toEntry(row);
+    const ids = places.filter(([, seq]) => seq > afterSeq && seq <= throughSeq).map(([id]) => id);
+    for (const row of this.#byIds.iterate(JSON.stringify(ids), filter)) yield toEntry(row);
   }
 }
 
 function toEntry([seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson]: Row): Entry {
   return { sourceId, sourceSeq: sourceSeq ?? undefined, eventType, payloadJson, seq, emittedAtMs, metaJson };
-}
-
-function* toEntries(rows: Iterable<Row>): Generator<Entry> {
-  for (const row of rows) yield toEntry(row);
 }

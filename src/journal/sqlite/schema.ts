@@ -20,8 +20,15 @@ const MIGRATIONS: readonly string[] = [
     summary_json      TEXT NOT NULL
   ) STRICT;
 
-  -- Rows are appended in the order of their commits. The indexes are what a write costs, so their keys are short.
+  -- A commit appends here and to entries. The runs' rows and the two tables that index entries follow later, in bulk.
+  CREATE TABLE recent_commits (
+    id        INTEGER PRIMARY KEY,
+    runs_json TEXT NOT NULL
+  ) STRICT;
+  INSERT INTO recent_commits VALUES (1, '[]');
+
   CREATE TABLE entries (
+    id            INTEGER PRIMARY KEY,
     run           INTEGER NOT NULL,
     seq           INTEGER NOT NULL,
     identity_hash INTEGER,
@@ -32,8 +39,20 @@ const MIGRATIONS: readonly string[] = [
     meta_json     TEXT NOT NULL,
     payload_json  TEXT NOT NULL
   ) STRICT;
-  CREATE UNIQUE INDEX entries_by_seq ON entries (run, seq);
-  CREATE INDEX entries_by_identity ON entries (run, identity_hash) WHERE identity_hash IS NOT NULL;
+
+  CREATE TABLE entries_by_seq (
+    run   INTEGER NOT NULL,
+    seq   INTEGER NOT NULL,
+    entry INTEGER NOT NULL,
+    PRIMARY KEY (run, seq, entry)
+  ) STRICT, WITHOUT ROWID;
+
+  CREATE TABLE entries_by_identity (
+    run   INTEGER NOT NULL,
+    hash  INTEGER NOT NULL,
+    entry INTEGER NOT NULL,
+    PRIMARY KEY (run, hash, entry)
+  ) STRICT, WITHOUT ROWID;
 
   CREATE TABLE snapshots (
     run        INTEGER NOT NULL,

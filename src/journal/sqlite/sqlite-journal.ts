@@ -4,7 +4,6 @@ import { type Entry, type Identity, NO_SEQ } from "../../core/entry.ts";
 import { TurnboxError } from "../../core/errors.ts";
 import type { Work } from "../../core/work.ts";
 import { TAIL_ROWS, tailBytes } from "../bounds.ts";
-import { identityHash } from "../identity-hash.ts";
 import type {
   Claim,
   EntryPage,
@@ -20,8 +19,9 @@ import type {
   Version,
 } from "../journal.ts";
 import { connect, DEFAULT_LOCK_WAIT_MS, whenUnlocked } from "./connection.ts";
-import { EntryTable } from "./entry-table.ts";
+import { EntryTable, type RunEntries } from "./entry-table.ts";
 import { PageTable } from "./page-table.ts";
+import { RecentCommits } from "./recent-commits.ts";
 import { RunTable } from "./run-table.ts";
 import { WorkTable } from "./work-table.ts";
 
@@ -40,12 +40,14 @@ export class SqliteJournal implements Journal {
   readonly #db: Database;
   readonly #lockWaitMs: number;
   readonly #transaction: Transaction<(action: () => unknown) => unknown>;
+  readonly #recent: RecentCommits;
   readonly #runs: RunTable;
   readonly #entries: EntryTable;
   readonly #pages: PageTable;
   readonly #work: WorkTable;
   readonly #hintListeners = new Set<() => void>();
   readonly #hintPoll: NodeJS.Timeout;
+  #hasCommitted = false;
 
   static async open(path: string, options: SqliteOptions = {}): Promise<SqliteJournal> {
     const { mustExist = false, lockWaitMs = DEFAULT_LOCK_WAIT_MS } = options;
@@ -57,8 +59,12 @@ export class SqliteJournal implements Journal {
   constructor(db: Database, lockWaitMs: number) {
     this.#db = db;
     this.#lockWaitMs = lockWaitMs;
-    this.#transaction = db.transaction((action: () => unknown) => action());
-    this.#runs = new RunTable(db);
+    this.#transaction = db.transaction((action: () => unknown) => {
+      this.#recent.catchUp();
+      return action();
+    });
+    this.#recent = new RecentCommits(db);
+    this.#runs = new RunTable(db, this.#recent.runs);
     this.#entries = new EntryTable(db);
     this.#pages = new PageTable(db);
     this.#work = new WorkTable(db);
@@ -71,14 +77,23 @@ export class SqliteJournal implements Journal {
   }
 
   commit(writes: readonly RunWrite[]): Promise<(Version | undefined)[]> {
-    return this.#writing(() => writes.map((write) => this.#commitRun(write)));
+    this.#hasCommitted = true;
+    return this.#writing(() => {
+      if (writes.some(({ repair }) => repair)) this.#fileRecent();
+      const versions = writes.map((write) => this.#commitRun(write));
+      if (this.#recent.isFull) this.#fileRecent();
+      else this.#recent.save();
+      return versions;
+    });
   }
 
   remove({ key, revision }: RunVersion): Promise<boolean> {
     return this.#writing(() => {
+      this.#fileRecent();
       const { changes } = this.#db.prepare("DELETE FROM runs WHERE key = ? AND revision = ?").run(key, revision);
       if (changes === 0) return false;
-      for (const table of ["entries", "snapshots", "pages", "work"]) {
+      this.#db.prepare("DELETE FROM entries WHERE id IN (SELECT entry FROM entries_by_seq WHERE run = ?)").run(key);
+      for (const table of ["entries_by_seq", "entries_by_identity", "snapshots", "pages", "work"]) {
         this.#db.prepare(`DELETE FROM ${table} WHERE run = ?`).run(key);
       }
       return true;
@@ -88,14 +103,15 @@ export class SqliteJournal implements Journal {
   read(query: ReadQuery): Promise<EntryPage> {
     return this.#reading(() => {
       const head = this.#runs.head(query.runId);
-      return head ? this.#entries.read(head.key, query) : { entries: [], hasMore: false, nextAfterSeq: query.afterSeq };
+      if (!head) return { entries: [], hasMore: false, nextAfterSeq: query.afterSeq };
+      return this.#entries.read(this.#entriesOf(query.runId, head), query);
     });
   }
 
   find(runId: string, identities: readonly Identity[]): Promise<Entry[]> {
     return this.#reading(() => {
       const head = this.#runs.head(runId);
-      return head ? this.#entries.find(head.key, identities) : [];
+      return head ? this.#entries.find(this.#entriesOf(runId, head), identities) : [];
     });
   }
 
@@ -116,7 +132,10 @@ export class SqliteJournal implements Journal {
   }
 
   staleRuns(query: StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }> {
-    return this.#reading(() => this.#runs.stale(query));
+    return this.#writing(() => {
+      this.#fileRecent();
+      return this.#runs.stale(query);
+    });
   }
 
   onHint(listener: () => void): () => void {
@@ -146,6 +165,9 @@ export class SqliteJournal implements Journal {
 
   async close(): Promise<void> {
     clearInterval(this.#hintPoll);
+    // This only tidies: what is not filed is as durable, and the next process finds it.
+    if (this.#hasCommitted)
+      await whenUnlocked(() => this.#inTransaction("immediate", () => this.#fileRecent()), 0).catch(() => {});
     this.#db.close();
   }
 
@@ -155,24 +177,44 @@ export class SqliteJournal implements Journal {
     const isWarm = folded?.key === head.key;
     const snapshot = isWarm ? undefined : this.#runs.snapshot(head.key, shape);
     const afterSeq = isWarm ? folded.seq : (snapshot?.seq ?? NO_SEQ);
-    const tail =
-      afterSeq < head.seq ? this.#entries.read(head.key, { afterSeq, limit: TAIL_ROWS }, maxBytes).entries : [];
-    return { head, snapshot: snapshot?.json, tail, found: this.#entries.find(head.key, identities) };
+    const run = this.#entriesOf(runId, head);
+    const tail = afterSeq < head.seq ? this.#entries.read(run, { afterSeq, limit: TAIL_ROWS }, maxBytes).entries : [];
+    return { head, snapshot: snapshot?.json, tail, found: this.#entries.find(run, identities) };
+  }
+
+  #entriesOf(runId: string, { key }: Version): RunEntries {
+    return { key, places: this.#recent.runs.get(runId)?.places ?? [] };
   }
 
   #commitRun(write: RunWrite): Version | undefined {
-    const version = this.#runs.advance(write);
-    if (!version) return undefined;
-    this.#entries.insert(version.key, write.entries);
-    this.#pages.put(version.key, write.pages);
-    this.#work.apply(version.key, write.work);
-    if (write.repair) this.#repair(version.key, write.repair);
-    return version;
+    const { runId, expected, seq, policyStamp, dueMs, importing, waivedThroughMs, policyLoadedAtMs, summaryJson } =
+      write;
+    const before = this.#runs.head(runId);
+    if (before?.key !== expected?.key || before?.revision !== expected?.revision) return undefined;
+    const key = before?.key ?? this.#runs.create(write);
+    const head = { key, revision: (before?.revision ?? 0) + 1, seq, policyStamp, dueMs, importing, waivedThroughMs };
+    if (write.repair) this.#repair(key, write.repair);
+    if (write.snapshot) this.#runs.putSnapshot(key, seq, write.snapshot);
+    this.#pages.put(key, write.pages);
+    this.#work.apply(key, write.work);
+    const places = this.#entries.insert(key, before?.seq ?? NO_SEQ, write.entries);
+    this.#recent.add({ runId, head, policyLoadedAtMs, summaryJson, places });
+    return { key, revision: head.revision };
+  }
+
+  #fileRecent(): void {
+    if (this.#recent.runs.size === 0) return;
+    let firstId = Number.MAX_SAFE_INTEGER;
+    for (const run of this.#recent.runs.values()) {
+      this.#runs.update(run);
+      firstId = Math.min(firstId, run.places[0]?.[0] ?? firstId);
+    }
+    this.#entries.indexFrom(firstId);
+    this.#recent.clear();
   }
 
   #repair(run: number, { reindex, unlistAlertIds }: NonNullable<RunWrite["repair"]>): void {
-    const rehash = this.#db.prepare("UPDATE entries SET identity_hash = ? WHERE run = ? AND seq = ?");
-    for (const entry of reindex) rehash.run(identityHash(entry), run, entry.seq);
+    this.#entries.reindex(run, reindex);
     const unlist = this.#db.prepare("DELETE FROM pages WHERE run = ? AND alert_id = ?");
     for (const alertId of unlistAlertIds) unlist.run(run, alertId);
   }
@@ -188,7 +230,12 @@ export class SqliteJournal implements Journal {
 
   #inTransaction<Result>(mode: "deferred" | "immediate", action: () => Result): Result {
     if (!this.#db.open) throw new TurnboxError("journal_unavailable", "the journal is closed");
-    return this.#transaction[mode](action) as Result;
+    try {
+      return this.#transaction[mode](action) as Result;
+    } catch (error) {
+      this.#recent.forget();
+      throw error;
+    }
   }
 
   #pollForHints(): NodeJS.Timeout {

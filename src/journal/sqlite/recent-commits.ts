@@ -1,0 +1,147 @@
+import type { Database, Statement } from "better-sqlite3";
+import type { Head } from "../journal.ts";
+
+/** Where an entry is, under the keys that the indexes will have for it. */
+export type Place = readonly [id: number, seq: number, identityHash: number | null];
+
+/** A run as its latest commit left it, with the entries that no index has yet. */
+export interface RecentRun {
+  readonly runId: string;
+  head: Head;
+  policyLoadedAtMs: number;
+  summaryJson: string;
+  readonly places: Place[];
+}
+
+type Stored = [string, number, number, number, string, number | null, number, number | null, number, string, Place[]];
+
+/** More would make filing cheaper for each entry, but a longer pause. */
+const MAX_ENTRIES = 8192;
+const MAX_BYTES = 4 * 1024 * 1024;
+
+/**
+ * The commits that are durable but not yet filed. Updating a run's row and two indexes would dirty three scattered pages
+ * for each entry, so a commit appends one row here, and thousands are filed at once. Until then each process finds them
+ * through this copy in memory, which it brings up to date at the start of every transaction.
+ */
+export class RecentCommits {
+  readonly #lastId: Statement<[], number>;
+  readonly #from: Statement<[number], [number, string]>;
+  readonly #insert: Statement<[number, string]>;
+  readonly #delete: Statement<[]>;
+  readonly #runs = new Map<string, RecentRun>();
+  readonly #unsaved: Stored[] = [];
+  /** Ids only rise, and the table is never empty. So if this row has gone, all that was in memory has been filed. */
+  #seenId = 0;
+  #entries = 0;
+  #bytes = 0;
+
+  constructor(db: Database) {
+    this.#lastId = db.prepare<[], number>("SELECT max(id) FROM recent_commits").pluck();
+    this.#from = db.prepare<[number], [number, string]>("SELECT * FROM recent_commits WHERE id >= ? ORDER BY id").raw();
+    this.#insert = db.prepare("INSERT INTO recent_commits VALUES (?, ?)");
+    this.#delete = db.prepare("DELETE FROM recent_commits");
+  }
+
+  get runs(): ReadonlyMap<string, RecentRun> {
+    return this.#runs;
+  }
+
+  get isFull(): boolean {
+    return this.#entries >= MAX_ENTRIES || this.#bytes >= MAX_BYTES;
+  }
+
+  catchUp(): void {
+    if (this.#lastId.get() === this.#seenId) return;
+    const rows = this.#from.all(this.#seenId);
+    if (rows[0]?.[0] === this.#seenId) rows.shift();
+    else this.forget();
+    for (const [id, json] of rows) {
+      for (const stored of JSON.parse(json)) this.#note(fromStored(stored));
+      this.#seenId = id;
+      this.#bytes += json.length;
+    }
+  }
+
+  /** Takes effect in memory at once, so that the next write of the same commit sees it. */
+  add(run: RecentRun): void {
+    this.#unsaved.push(toStored(run));
+    this.#note(run);
+  }
+
+  /** Writes what was added, as one row. */
+  save(): void {
+    if (this.#unsaved.length === 0) return;
+    const json = JSON.stringify(this.#unsaved.splice(0));
+    this.#insert.run(++this.#seenId, json);
+    this.#bytes += json.length;
+  }
+
+  /** For when they have been filed. */
+  clear(): void {
+    this.#delete.run();
+    this.#insert.run(this.#seenId + 1, "[]");
+    this.forget();
+  }
+
+  /** For when memory may hold what the file does not. */
+  forget(): void {
+    this.#runs.clear();
+    this.#unsaved.length = this.#seenId = this.#entries = this.#bytes = 0;
+  }
+
+  #note(run: RecentRun): void {
+    this.#entries += run.places.length;
+    const known = this.#runs.get(run.runId);
+    if (!known) {
+      this.#runs.set(run.runId, { ...run, places: [...run.places] });
+      return;
+    }
+    known.head = run.head;
+    known.policyLoadedAtMs = run.policyLoadedAtMs;
+    known.summaryJson = run.summaryJson;
+    for (const place of run.places) known.places.push(place);
+  }
+}
+
+function toStored({ runId, head, policyLoadedAtMs, summaryJson, places }: RecentRun): Stored {
+  const { key, revision, seq, policyStamp, dueMs = null, importing, waivedThroughMs = null } = head;
+  return [
+    runId,
+    key,
+    revision,
+    seq,
+    policyStamp,
+    dueMs,
+    Number(importing),
+    waivedThroughMs,
+    policyLoadedAtMs,
+    summaryJson,
+    places,
+  ];
+}
+
+function fromStored([
+  runId,
+  key,
+  revision,
+  seq,
+  policyStamp,
+  dueMs,
+  importing,
+  waivedThroughMs,
+  policyLoadedAtMs,
+  summaryJson,
+  places,
+]: Stored): RecentRun {
+  const head = {
+    key,
+    revision,
+    seq,
+    policyStamp,
+    dueMs: dueMs ?? undefined,
+    importing: importing === 1,
+    waivedThroughMs: waivedThroughMs ?? undefined,
+  };
+  return { runId, head, policyLoadedAtMs, summaryJson, places };
+}
