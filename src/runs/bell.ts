@@ -10,6 +10,11 @@ export class Bell {
     this.#clock = clock;
   }
 
+  /** Whether the next ring is the one that ends a wait. */
+  get isAwaited(): boolean {
+    return this.#wake !== undefined && !this.#hasRung;
+  }
+
   readonly ring = (): void => {
     this.#hasRung = true;
     this.#wake?.();

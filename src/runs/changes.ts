@@ -3,8 +3,11 @@ import { Bell } from "./bell.ts";
 import { breathe, type Clock } from "./clock.ts";
 import type { Committed, Runs } from "./runs.ts";
 
+/** The commit is undefined for a change that this process did not make. */
+export type ChangeListener = (commit: Committed | undefined) => void;
+
 interface Watched {
-  readonly bells: Set<Bell>;
+  readonly listeners: Set<ChangeListener>;
   seen: string | undefined;
 }
 
@@ -38,15 +41,19 @@ export class Changes {
   }
 
   /** The bell rings after each change to the run, and when the signal aborts, which also ends the watch. */
-  watch(runId: string, signal: AbortSignal): Bell {
+  watch(runId: string, signal: AbortSignal, beforeRing?: ChangeListener): Bell {
     signal.throwIfAborted();
     const bell = new Bell(this.#clock);
-    const watched = this.#watched.get(runId) ?? { bells: new Set(), seen: undefined };
+    const listener: ChangeListener = (commit) => {
+      beforeRing?.(commit);
+      bell.ring();
+    };
+    const watched = this.#watched.get(runId) ?? { listeners: new Set(), seen: undefined };
     this.#watched.set(runId, watched);
-    watched.bells.add(bell);
+    watched.listeners.add(listener);
     signal.addEventListener("abort", () => {
-      watched.bells.delete(bell);
-      if (watched.bells.size === 0) this.#watched.delete(runId);
+      watched.listeners.delete(listener);
+      if (watched.listeners.size === 0) this.#watched.delete(runId);
       bell.ring();
     });
     return bell;
@@ -85,18 +92,19 @@ export class Changes {
 
   #onCommit(commits: readonly Committed[]): void {
     if (this.#watched.size === 0 && this.#fleetListeners.size === 0) return;
-    for (const { write, version } of commits) {
-      this.#noteVersion(write.runId, nameOf(version));
+    for (const commit of commits) {
+      const { write, version } = commit;
+      this.#noteVersion(write.runId, nameOf(version), commit);
       this.#knownFleet?.set(write.runId, nameOf(version));
       for (const listener of this.#fleetListeners) listener(write.runId);
     }
   }
 
-  #noteVersion(runId: string, version: string | undefined): void {
+  #noteVersion(runId: string, version: string | undefined, commit?: Committed): void {
     const watched = this.#watched.get(runId);
     if (!watched || watched.seen === (version ?? "none")) return;
     watched.seen = version ?? "none";
-    for (const bell of watched.bells) bell.ring();
+    for (const listener of watched.listeners) listener(commit);
   }
 
   async #followHints(): Promise<void> {

@@ -31,8 +31,14 @@ export interface RecordedDrain extends Promoted {
 
 const ENTRIES_PER_READ = 1000;
 
-export async function readNotifications(store: Store, runId: string, ids: readonly string[]): Promise<Notification[]> {
-  return (await readAdmissions(store, runId, ids)).notifications;
+/** Those that are among the entries `atHand` are not read again. */
+export async function readNotifications(
+  store: Store,
+  runId: string,
+  ids: readonly string[],
+  atHand: readonly Entry[] = [],
+): Promise<Notification[]> {
+  return (await readAdmissions(store, runId, ids, atHand)).notifications;
 }
 
 /** No index leads from an id to what became of it, so this replays the queue from its admission until it leaves. */
@@ -102,10 +108,11 @@ async function readAdmissions(
   { journal }: Store,
   runId: string,
   ids: readonly string[],
+  atHand: readonly Entry[] = [],
 ): Promise<{ notifications: Notification[]; bytes: number }> {
-  if (ids.length === 0) return { notifications: [], bytes: 0 };
-  const entries = await journal.find(runId, ids.map(admissionIdentity));
-  const bySource = new Map(entries.map((entry) => [entry.sourceId, entry]));
+  const bySource = new Map(atHand.filter(({ sourceSeq }) => sourceSeq === 0).map((entry) => [entry.sourceId, entry]));
+  const missing = ids.map(admissionIdentity).filter(({ sourceId }) => !bySource.has(sourceId));
+  if (missing.length > 0) for (const entry of await journal.find(runId, missing)) bySource.set(entry.sourceId, entry);
   let bytes = 0;
   const notifications = ids.map((notificationId) => {
     const admitted = decodeAdmitted(bySource.get(admissionIdentity(notificationId).sourceId));

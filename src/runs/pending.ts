@@ -1,5 +1,5 @@
 import { inspect } from "../core/command.ts";
-import { NO_SEQ } from "../core/entry.ts";
+import { type Entry, NO_SEQ } from "../core/entry.ts";
 import type { Notification } from "../core/queue/notification.ts";
 import {
   decodeRecord,
@@ -12,6 +12,7 @@ import {
 } from "../core/queue/queue.ts";
 import type { Bell } from "./bell.ts";
 import { readEntries, readNotifications } from "./notifications.ts";
+import type { Committed } from "./runs.ts";
 import { KEEP_ALIVE_MS, type Store } from "./store.ts";
 
 export interface PendingQuery {
@@ -33,10 +34,21 @@ interface Outline {
   readonly hasMore: boolean;
 }
 
+/** One look at a run. */
+interface Sight {
+  readonly outline: Outline;
+  readonly runKey: number | undefined;
+  /** Entries that came with it, and need not be read. */
+  readonly atHand: readonly Entry[];
+}
+
+/** Quiet streams that speak at the same instants share a round and a wake-up of the process. */
+const KEEP_ALIVE_GRID_MS = 5000;
+
 const HEAD = inspect(({ state, runKey }) => ({ headSeq: state.seq, runKey }));
 
 export async function readPending(store: Store, query: PendingQuery, afterSeq: number = NO_SEQ): Promise<PendingState> {
-  return withContent(store, query.runId, (await currentOutline(store, query, afterSeq)).outline, undefined);
+  return withContent(store, query.runId, (await look(store, query, afterSeq)).outline, undefined);
 }
 
 /** Looks only when the reader asks for more, so a slow one gets the newest state and holds no backlog. */
@@ -45,18 +57,23 @@ export async function* watchPending(
   query: PendingQuery,
   signal: AbortSignal,
 ): AsyncGenerator<PendingState> {
-  const bell = store.changes.watch(query.runId, signal);
+  let told: Sight | undefined;
+  // The commit that wakes a watcher shows it all that it needs. After any further change it must look for itself.
+  const bell: Bell = store.changes.watch(query.runId, signal, (commit) => {
+    told = commit && bell.isAwaited ? sightOf(commit, query) : undefined;
+  });
   let knownKey: number | undefined;
   let sent: PendingState | undefined;
   for (let quietUntilMs = 0, hasRung = false; ; hasRung = await bell.wait(quietFor(quietUntilMs, store))) {
     signal.throwIfAborted();
-    const { outline, runKey } = await currentOutline(store, query, NO_SEQ);
+    const { outline, runKey, atHand } = told ?? (await look(store, query, NO_SEQ));
+    told = undefined;
     if (wasDeleted(knownKey, runKey)) sent = undefined;
     knownKey = runKey;
     if (sent && hasRung && isSameQueue(outline, sent) && quietFor(quietUntilMs, store) > 0) continue;
-    sent = await withContent(store, query.runId, outline, sent);
+    sent = await withContent(store, query.runId, outline, sent, atHand);
     yield sent;
-    quietUntilMs = store.clock.nowMs() + KEEP_ALIVE_MS;
+    quietUntilMs = nextKeepAliveMs(store);
   }
 }
 
@@ -87,7 +104,7 @@ async function* replayUntilDeleted(
   async function* send(): AsyncGenerator<PendingState> {
     sent = await withContent(store, query.runId, outlineOf(queue, seq, query, NO_SEQ), sent);
     yield sent;
-    quietUntilMs = store.clock.nowMs() + KEEP_ALIVE_MS;
+    quietUntilMs = nextKeepAliveMs(store);
   }
 
   for (; ; await bell.wait(quietFor(quietUntilMs, store))) {
@@ -114,20 +131,29 @@ function wasDeleted(keyBefore: number | undefined, keyNow: number | undefined): 
   return keyBefore !== undefined && keyBefore !== keyNow;
 }
 
+function nextKeepAliveMs({ clock }: Store): number {
+  const dueMs = clock.nowMs() + KEEP_ALIVE_MS;
+  return dueMs - (dueMs % KEEP_ALIVE_GRID_MS);
+}
+
 function quietFor(quietUntilMs: number, { clock }: Store): number {
   const leftMs = quietUntilMs - clock.nowMs();
   return leftMs > KEEP_ALIVE_MS ? 0 : Math.max(leftMs, 0);
 }
 
-function currentOutline(
-  { runs }: Store,
-  query: PendingQuery,
-  afterSeq: number,
-): Promise<{ outline: Outline; runKey: number | undefined }> {
+function look({ runs }: Store, query: PendingQuery, afterSeq: number): Promise<Sight> {
   return runs.execute(
     query.runId,
-    inspect(({ state, runKey }) => ({ outline: outlineOf(state.queue, state.seq, query, afterSeq), runKey })),
+    inspect(({ state, runKey }) => ({
+      outline: outlineOf(state.queue, state.seq, query, afterSeq),
+      runKey,
+      atHand: [],
+    })),
   );
+}
+
+function sightOf({ state, version, write }: Committed, query: PendingQuery): Sight {
+  return { outline: outlineOf(state.queue, state.seq, query, NO_SEQ), runKey: version.key, atHand: write.entries };
 }
 
 function outlineOf(queue: Queue, seq: number, { lineageId }: PendingQuery, afterSeq: number): Outline {
@@ -149,10 +175,12 @@ async function withContent(
   runId: string,
   outline: Outline,
   before: PendingState | undefined,
+  atHand: readonly Entry[] = [],
 ): Promise<PendingState> {
   const known = new Map(before?.items.map(({ notification }) => [notification.id, notification]));
   const missing = outline.items.map(({ id }) => id).filter((id) => !known.has(id));
-  for (const notification of await readNotifications(store, runId, missing)) known.set(notification.id, notification);
+  for (const notification of await readNotifications(store, runId, missing, atHand))
+    known.set(notification.id, notification);
   return {
     ...outline,
     items: outline.items.map(({ id, seq }) => ({ notification: known.get(id) as Notification, seq })),

@@ -2,6 +2,7 @@ import type { Command } from "../core/command.ts";
 import { type Identity, identityKey, NO_META } from "../core/entry.ts";
 import { TurnboxError } from "../core/errors.ts";
 import type { Policy } from "../core/policy.ts";
+import type { RunState } from "../core/run/state.ts";
 import type { Journal, Loaded, LoadRequest, RunWrite, Version } from "../journal/journal.ts";
 import type { Clock } from "./clock.ts";
 import { Fold } from "./fold.ts";
@@ -26,6 +27,8 @@ export interface ExecuteOptions {
 export interface Committed {
   readonly write: RunWrite;
   readonly version: Version;
+  /** As of this commit only until the listener returns. */
+  readonly state: Readonly<RunState>;
 }
 
 interface Job {
@@ -200,9 +203,10 @@ export class Runs {
     for (const [index, { backlog, write, answers }] of turns.entries()) {
       const version = versions[index];
       if (version) {
-        (backlog.fold as Fold).key = version.key;
+        const fold = backlog.fold as Fold;
+        fold.key = version.key;
         backlog.racesLost = 0;
-        commits.push({ write: write as RunWrite, version });
+        commits.push({ write: write as RunWrite, version, state: fold.state });
         this.#answer(backlog, answers);
       } else if (++backlog.racesLost % MAX_RACES_LOST === 0) {
         this.#fail(backlog, answers.length, new TurnboxError("journal_unavailable", "the run is too busy; retry"));

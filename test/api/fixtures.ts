@@ -88,10 +88,14 @@ export class WatchedClock extends FakeClock {
     };
   }
 
-  /** Waits until a timer is set for exactly this long, then lets that time pass. */
-  async runOut(ms) {
+  /** Waits until a timer is set for exactly this long. */
+  async untilSet(ms) {
     const isSet = () => [...this.#delays].some(({ delayMs }) => delayMs === ms);
     await expect.poll(isSet, { interval: 5, timeout: 30_000 }).toBe(true);
+  }
+
+  async runOut(ms) {
+    await this.untilSet(ms);
     this.advance(ms);
   }
 }

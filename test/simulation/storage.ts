@@ -41,7 +41,7 @@ export class Storage {
   /** Straight from the table, so that the checks rest on none of the code that they check. */
   entriesOf(runId) {
     const select = `SELECT entries.seq, emitted_at_ms AS atMs, event_type AS type, payload_json AS json
-      FROM entries JOIN runs ON key = run WHERE id = ? ORDER BY entries.seq`;
+      FROM entries JOIN runs ON key = run WHERE runs.id = ? ORDER BY entries.seq`;
     const rows = this.#db.prepare(select).all(runId);
     return rows.map(({ json, ...entry }) => ({ ...entry, payload: JSON.parse(json) }));
   }

@@ -79,9 +79,11 @@ export class RecentCommits {
 
   /** For when they have been filed. */
   clear(): void {
+    const id = this.#seenId + 1;
     this.#delete.run();
-    this.#insert.run(this.#seenId + 1, "[]");
+    this.#insert.run(id, "[]");
     this.forget();
+    this.#seenId = id;
   }
 
   /** For when memory may hold what the file does not. */

@@ -81,8 +81,8 @@ export class SqliteJournal implements Journal {
     return this.#writing(() => {
       if (writes.some(({ repair }) => repair)) this.#fileRecent();
       const versions = writes.map((write) => this.#commitRun(write));
+      this.#recent.save();
       if (this.#recent.isFull) this.#fileRecent();
-      else this.#recent.save();
       return versions;
     });
   }
@@ -131,11 +131,10 @@ export class SqliteJournal implements Journal {
     return this.#reading(() => this.#runs.listHeads(afterKey, limit));
   }
 
-  staleRuns(query: StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }> {
-    return this.#writing(() => {
-      this.#fileRecent();
-      return this.#runs.stale(query);
-    });
+  /** A sweep comes every so often, so this is also what files the last commits of a server that has gone quiet. */
+  async staleRuns(query: StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }> {
+    if (await this.#reading(() => this.#recent.runs.size > 0)) await this.#writing(() => this.#fileRecent());
+    return this.#reading(() => this.#runs.stale(query));
   }
 
   onHint(listener: () => void): () => void {
@@ -165,9 +164,11 @@ export class SqliteJournal implements Journal {
 
   async close(): Promise<void> {
     clearInterval(this.#hintPoll);
-    // This only tidies: what is not filed is as durable, and the next process finds it.
-    if (this.#hasCommitted)
-      await whenUnlocked(() => this.#inTransaction("immediate", () => this.#fileRecent()), 0).catch(() => {});
+    try {
+      if (this.#hasCommitted) this.#inTransaction("immediate", () => this.#fileRecent());
+    } catch {
+      // That was only tidiness. What is not filed is as durable, and the next process finds it.
+    }
     this.#db.close();
   }
 
