@@ -8,7 +8,7 @@ import { migrate } from "./schema.ts";
 export const DEFAULT_LOCK_WAIT_MS = 3000;
 
 /** Commits rewrite the same index pages again and again, so a longer log has less to copy back for each. */
-const CHECKPOINT_PAGES = 8000;
+const CHECKPOINT_PAGES = 2000;
 const MAX_LOCK_POLL_MS = 20;
 /** Codes that mean a fault in turnbox. Every other one is about the file or the disk. */
 const OUR_FAULT = /^SQLITE_(CONSTRAINT|MISUSE|RANGE|MISMATCH)/;
