@@ -7,8 +7,8 @@ import { migrate } from "./schema.ts";
 
 export const DEFAULT_LOCK_WAIT_MS = 3000;
 
-/** Commits rewrite the same index pages again and again, so a longer log has less to copy back for each. */
-const CHECKPOINT_PAGES = 2000;
+/** Entries are appended, and a page of twice the usual size splits half as often. A larger one gained nothing. */
+const PAGE_BYTES = 8192;
 const MAX_LOCK_POLL_MS = 20;
 /** Codes that mean a fault in turnbox. Every other one is about the file or the disk. */
 const OUR_FAULT = /^SQLITE_(CONSTRAINT|MISUSE|RANGE|MISMATCH)/;
@@ -58,7 +58,7 @@ function configure(db: Database.Database): void {
   // In WAL mode better-sqlite3 defaults to NORMAL, which can lose commits at power loss. macOS needs fullfsync too.
   db.pragma("synchronous = FULL");
   db.pragma("fullfsync = ON");
-  db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
+  db.pragma(`page_size = ${PAGE_BYTES}`);
   migrate(db);
   if (db.pragma("journal_mode = WAL", { simple: true }) !== "wal") {
     throw new SetupError(`${db.name} is on a file system that cannot hold a write-ahead log`);
