@@ -1,9 +1,10 @@
 import type { Fold } from "./fold.ts";
 
 interface Slot {
-  readonly fold: Fold;
-  readonly bytes: number;
-  index: number;
+  readonly runId: string;
+  /** Undefined while it is taken. The slot stays, since most folds come straight back. */
+  fold: Fold | undefined;
+  bytes: number;
 }
 
 /**
@@ -25,26 +26,35 @@ export class FoldCache {
   /** Hands the fold over. Whoever changes it puts it back only once the change is durable. */
   take(runId: string): Fold | undefined {
     const slot = this.#byRun.get(runId);
-    if (!slot) return undefined;
-    this.#byRun.delete(runId);
-    this.#bytes -= slot.bytes;
-    const last = this.#slots.pop() as Slot;
-    if (last !== slot) {
-      last.index = slot.index;
-      this.#slots[slot.index] = last;
-    }
-    return slot.fold;
+    const fold = slot?.fold;
+    if (slot) slot.fold = undefined;
+    return fold;
   }
 
   put(fold: Fold): void {
+    const slot = this.#byRun.get(fold.state.runId) ?? this.#add(fold.state.runId);
     const { bytes } = fold;
-    while (this.#bytes + bytes > this.#maxBytes && this.#slots.length > 0) {
-      const victim = this.#slots[Math.floor(this.#random() * this.#slots.length)] as Slot;
-      this.take(victim.fold.state.runId);
+    this.#bytes += bytes - slot.bytes;
+    slot.fold = fold;
+    slot.bytes = bytes;
+    while (this.#bytes > this.#maxBytes && this.#slots.length > 1) {
+      const index = Math.floor(this.#random() * this.#slots.length);
+      this.#evict(this.#slots[index] === slot ? (index + 1) % this.#slots.length : index);
     }
-    const slot = { fold, bytes, index: this.#slots.length };
+  }
+
+  #add(runId: string): Slot {
+    const slot = { runId, fold: undefined, bytes: 0 };
     this.#slots.push(slot);
-    this.#byRun.set(fold.state.runId, slot);
-    this.#bytes += bytes;
+    this.#byRun.set(runId, slot);
+    return slot;
+  }
+
+  #evict(index: number): void {
+    const { runId, bytes } = this.#slots[index] as Slot;
+    this.#slots[index] = this.#slots.at(-1) as Slot;
+    this.#slots.pop();
+    this.#byRun.delete(runId);
+    this.#bytes -= bytes;
   }
 }

@@ -26,7 +26,9 @@ export class PendingWrite implements Context {
 
   readonly #fold: Fold;
   readonly #head: Head | undefined;
-  readonly #found = new Map<string, Entry>();
+  /** What was loaded, and then what is appended. Most writes hold one entry, so it is indexed only when asked for. */
+  readonly #unindexed: Entry[];
+  #byIdentity: Map<string, Entry> | undefined;
   readonly #entries: Entry[] = [];
   readonly #work: WorkChange[] = [];
   readonly #pages: Page[] = [];
@@ -45,10 +47,16 @@ export class PendingWrite implements Context {
     this.#head = head;
     this.#importing = head?.importing ?? false;
     this.#isDueCurrent = head?.policyStamp === policy.stamp;
-    for (const entry of found) this.#found.set(identityKey(entry), entry);
+    this.#unindexed = [...found];
   }
 
-  readonly found = (identity: Identity): Entry | undefined => this.#found.get(identityKey(identity));
+  readonly found = (identity: Identity): Entry | undefined => {
+    for (const entry of this.#unindexed.splice(0)) {
+      this.#byIdentity ??= new Map();
+      this.#byIdentity.set(identityKey(entry), entry);
+    }
+    return this.#byIdentity?.get(identityKey(identity));
+  };
 
   decide<Reply>(command: Command<Reply>, metaJson: string): Reply {
     const decision = command.decide(this);
@@ -108,7 +116,7 @@ export class PendingWrite implements Context {
 
   #append(entry: Entry, decoded: JournalRecord | undefined): void {
     this.#entries.push(entry);
-    if (entry.sourceSeq !== undefined) this.#found.set(identityKey(entry), entry);
+    if (entry.sourceSeq !== undefined) this.#unindexed.push(entry);
     const page = this.#fold.evolve(entry, decoded);
     if (page) this.#pages.push(page);
     this.#isDueCurrent = false;

@@ -108,12 +108,11 @@ function mount(server: grpc.Server, { dispatcher }: Service, rpc: Rpc): void {
   }
 
   const isUnary = methodKind === "unary";
-  const toBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   const handler = (isUnary ? unary : stream) as grpc.UntypedHandleCall;
   server.register(
     `/${parent.typeName}/${name}`,
     handler,
-    toBuffer,
+    (bytes: Uint8Array) => Buffer.from(bytes),
     (bytes) => bytes,
     isUnary ? "unary" : "serverStream",
   );

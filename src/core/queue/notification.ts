@@ -68,13 +68,13 @@ export function toCandidate(notification: Notification): Candidate {
   const quoted = quoteFields(notification);
   const { tag, id, lineage, delivery, key, run, sourceLineage, turn, actor } = quoted;
   const payloadJson = payload.text.trim();
-  const storedJson =
+  const beforePayload =
     `{${tag},${id},${lineage},${delivery},${key}` +
-    `"provenance":{${run},${sourceLineage},${turn},${actor}},"payload":${payloadJson}}`;
+    `"provenance":{${run},${sourceLineage},${turn},${actor}},"payload":`;
   return {
     notification: payloadJson === notification.payloadJson ? notification : { ...notification, payloadJson },
-    storedJson,
-    storedBytes: Buffer.byteLength(storedJson),
+    storedJson: `${beforePayload}${payloadJson}}`,
+    storedBytes: Buffer.byteLength(beforePayload) + Buffer.byteLength(payloadJson) + 1,
     fingerprint: hashSorted(quoted, payload.canonical),
   };
 }

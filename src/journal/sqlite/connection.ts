@@ -9,6 +9,8 @@ export const DEFAULT_LOCK_WAIT_MS = 3000;
 
 /** Entries are appended, and a page of twice the usual size splits half as often. A larger one gained nothing. */
 const PAGE_BYTES = 8192;
+/** A checkpoint holds up a commit, so they are rare: fewer than one in a thousand, even of the smallest commits. */
+const CHECKPOINT_PAGES = 4000;
 const MAX_LOCK_POLL_MS = 20;
 /** Codes that mean a fault in turnbox. Every other one is about the file or the disk. */
 const OUR_FAULT = /^SQLITE_(CONSTRAINT|MISUSE|RANGE|MISMATCH)/;
@@ -59,6 +61,7 @@ function configure(db: Database.Database): void {
   db.pragma("synchronous = FULL");
   db.pragma("fullfsync = ON");
   db.pragma(`page_size = ${PAGE_BYTES}`);
+  db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
   migrate(db);
   if (db.pragma("journal_mode = WAL", { simple: true }) !== "wal") {
     throw new SetupError(`${db.name} is on a file system that cannot hold a write-ahead log`);
