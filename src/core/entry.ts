@@ -29,6 +29,10 @@ export function identityKey({ sourceId, sourceSeq }: Pick<Draft, "sourceId" | "s
   return `${sourceSeq}:${sourceId}`;
 }
 
+export function hasIdentity<Some extends Draft>(draft: Some): draft is Some & Identity {
+  return draft.sourceSeq !== undefined;
+}
+
 /** Hosts cannot write under these sources, so a record found there is ours. */
 export function isReservedSource(sourceId: string): boolean {
   return sourceId.startsWith("/notifications/") || sourceId.startsWith("/turnbox/");

@@ -57,9 +57,10 @@ export async function listenGrpc(service: Service, address: Address, keyPair: Ke
 
 /**
  * Node keeps a connection's streams in a Map, and V8 keeps a Map's outgrown tables until its next full collection. So
- * every closed stream reaches the old generation, and would take its whole call along. This saves a tenth of the CPU.
+ * every closed stream reaches the old generation, and through its listeners would take its whole call along.
  */
 function releaseWhenClosed(_: unknown, call: grpc.ServerInterceptingCallInterface): grpc.ServerInterceptingCall {
+  // The field is not part of grpc-js's API. Should it go, calls only cost more.
   (call as { stream?: EventEmitter }).stream?.once("close", dropListeners);
   return call as grpc.ServerInterceptingCall;
 }

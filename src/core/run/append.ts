@@ -1,5 +1,5 @@
 import type { Command, Context, Decision } from "../command.ts";
-import { type Draft, type Entry, type Identity, identityKey, isReservedSource } from "../entry.ts";
+import { type Draft, type Entry, hasIdentity, type Identity, identityKey, isReservedSource } from "../entry.ts";
 import { TurnboxError } from "../errors.ts";
 import { canonicalJson, checkPayload } from "../json.ts";
 import { checkId } from "../names.ts";
@@ -59,8 +59,4 @@ function refuseConflicts(drafts: readonly Draft[], found: (identity: Identity) =
     }
     earlier.set(identityKey(draft), draft);
   }
-}
-
-function hasIdentity(draft: Draft): draft is Draft & Identity {
-  return draft.sourceSeq !== undefined;
 }

@@ -1,13 +1,13 @@
 import { type Entry, entryBytes, type Identity, identityKey, NO_SEQ } from "../../core/entry.ts";
 import { SCAN_ROWS, TAIL_ROWS, tailBytes, takePage } from "../bounds.ts";
+import { type HeadRow, toHead } from "../head-row.ts";
 import { identityHash } from "../identity-hash.ts";
-import type { EntryPage, Head, Loaded, LoadRequest, ReadQuery } from "../journal.ts";
+import type { EntryPage, Loaded, LoadRequest, ReadQuery } from "../journal.ts";
 import { scalars, texts, utf8s } from "./arrays.ts";
 import type { Database } from "./database.ts";
 import { onePage, runWithId } from "./fragments.ts";
 
 type EntryRow = [number, string, number | null, number, string, string, string];
-type HeadRow = [number, number, number, string, number | null, boolean, number | null];
 type LoadRow = [...EntryRow, kind: "snapshot" | "tail" | "found" | null, place: number, ...HeadRow];
 
 const COLUMNS = "seq, source_id, source_seq, emitted_at_ms, event_type, meta_json, payload_json";
@@ -116,18 +116,6 @@ function matching(candidates: readonly Entry[], identities: readonly Identity[])
   if (candidates.length === 0) return [];
   const byKey = new Map(candidates.map((entry) => [identityKey(entry), entry]));
   return identities.flatMap((identity) => byKey.get(identityKey(identity)) ?? []);
-}
-
-function toHead([key, revision, seq, policyStamp, dueMs, importing, waivedThroughMs]: HeadRow): Head {
-  return {
-    key,
-    revision,
-    seq,
-    policyStamp,
-    dueMs: dueMs ?? undefined,
-    importing,
-    waivedThroughMs: waivedThroughMs ?? undefined,
-  };
 }
 
 function toEntry([seq, sourceId, sourceSeq, emittedAtMs, eventType, metaJson, payloadJson]: EntryRow | LoadRow): Entry {

@@ -1,14 +1,14 @@
 import type { Database, Statement } from "better-sqlite3";
-import { type Entry, entryBytes, type Identity, NO_SEQ } from "../../core/entry.ts";
+import { type Entry, entryBytes, hasIdentity, type Identity, NO_SEQ } from "../../core/entry.ts";
 import { SCAN_ROWS, takePage } from "../bounds.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { EntryPage, ReadQuery } from "../journal.ts";
-import type { Place } from "./recent-commits.ts";
+import { NO_HASH, type Places } from "./recent-commits.ts";
 
 /** A run's key, and where those of its entries are that no index has yet. */
 export interface RunEntries {
   readonly key: number;
-  readonly places: readonly Place[];
+  readonly places: Places;
 }
 
 type Row = [number, string, number | null, number, string, string, string];
@@ -34,7 +34,7 @@ export class EntryTable {
       db.prepare<unknown[], Row>(`SELECT entries.seq, ${CONTENT} FROM ${source}`).raw();
     this.#db = db;
     this.#insert = db.prepare(
-      `INSERT INTO entries (run, identity_hash, seq, ${CONTENT}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+      `INSERT INTO entries (run, identity_hash, seq, ${CONTENT}) VALUES (?, nullif(?, ${NO_HASH}), ?, ?, ?, ?, ?, ?, ?)`,
     );
     this.#byIdentity = select(
       `entries_by_identity AS ix JOIN entries ON id = entry AND entries.run = ix.run WHERE ix.run = ? AND hash = ? AND ${IDENTITY}`,
@@ -49,14 +49,17 @@ export class EntryTable {
       .pluck();
   }
 
-  insert(run: number, afterSeq: number, entries: readonly Entry[]): Place[] {
-    return entries.map(({ seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson }, index): Place => {
-      // A unique index would find this out only when the entry is filed, long after it was acknowledged.
-      if (seq <= (entries[index - 1]?.seq ?? afterSeq)) throw new Error(`seq ${seq} does not follow the one before`);
-      const hash = sourceSeq === undefined ? null : identityHash({ sourceId, sourceSeq });
-      const row = this.#insert.run(run, hash, seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson);
-      return [row.lastInsertRowid as number, seq, hash];
+  insert(run: number, afterSeq: number, entries: readonly Entry[]): Places {
+    const seqs = entries.map(({ seq }) => seq);
+    // A unique index would find this out only when the entry is filed, long after it was acknowledged.
+    const stray = seqs.find((seq, index) => seq <= (index === 0 ? afterSeq : (seqs[index - 1] as number)));
+    if (stray !== undefined) throw new Error(`seq ${stray} does not follow the one before`);
+    const hashes = entries.map((entry) => (hasIdentity(entry) ? identityHash(entry) : NO_HASH));
+    const ids = entries.map(({ seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson }, index) => {
+      const row = [run, hashes[index], seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson];
+      return this.#insert.run(...row).lastInsertRowid as number;
     });
+    return { ids, seqs, hashes };
   }
 
   /** In the order of the indexes, so that each of their pages is visited once. */
@@ -102,8 +105,8 @@ export class EntryTable {
 
   #findRow({ key, places }: RunEntries, identity: Identity): Row | undefined {
     const hash = identityHash(identity);
-    for (const place of places) {
-      const row = place[2] === hash && this.#byId.get(place[0], identity.sourceId, identity.sourceSeq);
+    for (let at = places.hashes.indexOf(hash); at !== -1; at = places.hashes.indexOf(hash, at + 1)) {
+      const row = this.#byId.get(places.ids[at], identity.sourceId, identity.sourceSeq);
       if (row) return row;
     }
     return this.#byIdentity.get(key, hash, identity.sourceId, identity.sourceSeq);
@@ -117,9 +120,13 @@ export class EntryTable {
   ): Generator<Entry> {
     const filter = { types: eventTypes && JSON.stringify(eventTypes) };
     for (const row of this.#bySeq.iterate(key, afterSeq, throughSeq, filter)) yield toEntry(row);
-    const ids = places.filter(([, seq]) => seq > afterSeq && seq <= throughSeq).map(([id]) => id);
+    const ids = places.ids.slice(countUpTo(places.seqs, afterSeq), countUpTo(places.seqs, throughSeq));
     for (const row of this.#byIds.iterate(JSON.stringify(ids), filter)) yield toEntry(row);
   }
+}
+
+function countUpTo(risingSeqs: readonly number[], lastSeq: number): number {
+  return risingSeqs.findLastIndex((seq) => seq <= lastSeq) + 1;
 }
 
 function toEntry([seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson]: Row): Entry {

@@ -1,19 +1,36 @@
 import type { Database, Statement } from "better-sqlite3";
+import { type HeadRow, toHead, toHeadRow } from "../head-row.ts";
 import type { Head } from "../journal.ts";
 
-/** Where an entry is, under the keys that the indexes will have for it. */
-export type Place = readonly [id: number, seq: number, identityHash: number | null];
+/** Entries' ids, and at the same positions the keys that the indexes will have for them. */
+export interface Places {
+  readonly ids: number[];
+  readonly seqs: number[];
+  /** `NO_HASH` for an entry without an identity. Plain numbers are searched many times faster than objects. */
+  readonly hashes: number[];
+}
+
+export const NO_HASH = -1;
 
 /** A run as its latest commit left it, with the entries that no index has yet. */
 export interface RecentRun {
   readonly runId: string;
-  head: Head;
-  policyLoadedAtMs: number;
-  summaryJson: string;
-  readonly places: Place[];
+  readonly head: Head;
+  readonly policyLoadedAtMs: number;
+  readonly summaryJson: string;
+  readonly places: Places;
 }
 
-type Stored = [string, number, number, number, string, number | null, number, number | null, number, string, Place[]];
+/** Part of the file's format. */
+type Stored = [
+  runId: string,
+  head: HeadRow,
+  policyLoadedAtMs: number,
+  summaryJson: string,
+  ids: number[],
+  seqs: number[],
+  hashes: number[],
+];
 
 /** More would make filing cheaper for each entry, but a longer pause. */
 const MAX_ENTRIES = 8192;
@@ -30,7 +47,7 @@ export class RecentCommits {
   readonly #insert: Statement<[number, string]>;
   readonly #delete: Statement<[]>;
   readonly #runs = new Map<string, RecentRun>();
-  readonly #unsaved: Stored[] = [];
+  #unsaved: Stored[] = [];
   /** Ids only rise, and the table is never empty. So if this row has gone, all that was in memory has been filed. */
   #seenId = 0;
   #entries = 0;
@@ -89,61 +106,26 @@ export class RecentCommits {
   /** For when memory may hold what the file does not. */
   forget(): void {
     this.#runs.clear();
-    this.#unsaved.length = this.#seenId = this.#entries = this.#bytes = 0;
+    this.#unsaved = [];
+    this.#seenId = 0;
+    this.#entries = 0;
+    this.#bytes = 0;
   }
 
-  #note(run: RecentRun): void {
-    this.#entries += run.places.length;
-    const known = this.#runs.get(run.runId);
-    if (!known) {
-      this.#runs.set(run.runId, { ...run, places: [...run.places] });
-      return;
-    }
-    known.head = run.head;
-    known.policyLoadedAtMs = run.policyLoadedAtMs;
-    known.summaryJson = run.summaryJson;
-    for (const place of run.places) known.places.push(place);
+  #note({ runId, head, policyLoadedAtMs, summaryJson, places: added }: RecentRun): void {
+    const places = this.#runs.get(runId)?.places ?? { ids: [], seqs: [], hashes: [] };
+    for (const id of added.ids) places.ids.push(id);
+    for (const seq of added.seqs) places.seqs.push(seq);
+    for (const hash of added.hashes) places.hashes.push(hash);
+    this.#runs.set(runId, { runId, head, policyLoadedAtMs, summaryJson, places });
+    this.#entries += added.ids.length;
   }
 }
 
 function toStored({ runId, head, policyLoadedAtMs, summaryJson, places }: RecentRun): Stored {
-  const { key, revision, seq, policyStamp, dueMs = null, importing, waivedThroughMs = null } = head;
-  return [
-    runId,
-    key,
-    revision,
-    seq,
-    policyStamp,
-    dueMs,
-    Number(importing),
-    waivedThroughMs,
-    policyLoadedAtMs,
-    summaryJson,
-    places,
-  ];
+  return [runId, toHeadRow(head), policyLoadedAtMs, summaryJson, places.ids, places.seqs, places.hashes];
 }
 
-function fromStored([
-  runId,
-  key,
-  revision,
-  seq,
-  policyStamp,
-  dueMs,
-  importing,
-  waivedThroughMs,
-  policyLoadedAtMs,
-  summaryJson,
-  places,
-]: Stored): RecentRun {
-  const head = {
-    key,
-    revision,
-    seq,
-    policyStamp,
-    dueMs: dueMs ?? undefined,
-    importing: importing === 1,
-    waivedThroughMs: waivedThroughMs ?? undefined,
-  };
-  return { runId, head, policyLoadedAtMs, summaryJson, places };
+function fromStored([runId, head, policyLoadedAtMs, summaryJson, ids, seqs, hashes]: Stored): RecentRun {
+  return { runId, head: toHead(head), policyLoadedAtMs, summaryJson, places: { ids, seqs, hashes } };
 }

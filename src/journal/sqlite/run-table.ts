@@ -1,10 +1,10 @@
 import type { Database, Statement } from "better-sqlite3";
 import { TICK_LANE } from "../../core/work.ts";
 import { takePage } from "../bounds.ts";
+import { type HeadRow, toHead } from "../head-row.ts";
 import type { Head, RunRow, RunVersion, RunWrite, StaleQuery } from "../journal.ts";
 import type { RecentRun } from "./recent-commits.ts";
 
-type HeadRow = [number, number, number, string, number | null, number, number | null];
 type SummaryRow = { readonly runId: string; readonly summaryJson: string };
 
 /** No UTF-8 text has the byte F5, so this sorts after everything that starts with the prefix. */
@@ -13,6 +13,9 @@ const STORED = "seq, policy_stamp, due_ms, importing, waived_through_ms, policy_
 const VERSION = 'id AS "runId", key, revision';
 const SUMMARY = 'id AS "runId", summary_json AS "summaryJson"';
 const LISTED = "id IN (SELECT value FROM json_each(?))";
+const STALE = `SELECT id FROM runs WHERE key > :afterKey AND key <= :afterKey + :window AND NOT importing AND (
+  (policy_stamp != :policyStamp AND policy_loaded_ms <= :policyLoadedAtMs) OR
+  (due_ms IS NOT NULL AND NOT EXISTS (SELECT 1 FROM work WHERE run = runs.key AND key = '' AND lane = '${TICK_LANE}')))`;
 
 /** The table of runs, and their snapshots. A run's recent commits take the place of what its row says. */
 export class RunTable {
@@ -43,14 +46,7 @@ export class RunTable {
     this.#summaries = db.prepare(`SELECT ${SUMMARY} FROM runs WHERE ${LISTED}`);
     this.#heads = db.prepare(`SELECT ${VERSION} FROM runs WHERE ${LISTED}`);
     this.#listHeads = db.prepare(`SELECT ${VERSION} FROM runs WHERE key > ? ORDER BY key LIMIT ?`);
-    this.#stale = db
-      .prepare<
-        [object],
-        string
-      >(`SELECT id FROM runs WHERE key > :afterKey AND key <= :afterKey + :window AND NOT importing AND (
-      (policy_stamp != :policyStamp AND policy_loaded_ms <= :policyLoadedAtMs) OR
-      (due_ms IS NOT NULL AND NOT EXISTS (SELECT 1 FROM work WHERE run = runs.key AND key = '' AND lane = '${TICK_LANE}')))`)
-      .pluck();
+    this.#stale = db.prepare<[object], string>(STALE).pluck();
     this.#snapshot = db.prepare("SELECT seq, state_json AS json FROM snapshots WHERE run = ? AND shape = ?");
     this.#putSnapshot = db.prepare("REPLACE INTO snapshots (run, shape, seq, state_json) VALUES (?, ?, ?, ?)");
     this.#trimSnapshots = db.prepare(`DELETE FROM snapshots WHERE rowid IN
@@ -61,17 +57,7 @@ export class RunTable {
     const recent = this.#recent.get(runId);
     if (recent) return recent.head;
     const row = this.#head.get(runId);
-    if (!row) return undefined;
-    const [key, revision, seq, policyStamp, dueMs, importing, waivedThroughMs] = row;
-    return {
-      key,
-      revision,
-      seq,
-      policyStamp,
-      dueMs: dueMs ?? undefined,
-      importing: importing === 1,
-      waivedThroughMs: waivedThroughMs ?? undefined,
-    };
+    return row && toHead(row);
   }
 
   /** Answers the new run's key. */

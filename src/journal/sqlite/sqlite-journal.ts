@@ -21,7 +21,7 @@ import type {
 import { connect, DEFAULT_LOCK_WAIT_MS, whenUnlocked } from "./connection.ts";
 import { EntryTable, type RunEntries } from "./entry-table.ts";
 import { PageTable } from "./page-table.ts";
-import { RecentCommits } from "./recent-commits.ts";
+import { type Places, RecentCommits } from "./recent-commits.ts";
 import { RunTable } from "./run-table.ts";
 import { WorkTable } from "./work-table.ts";
 
@@ -34,6 +34,7 @@ export interface SqliteOptions {
 /** SQLite has no way to announce another process's commit, so this is how late one may be seen. */
 const HINT_POLL_MS = 100;
 
+const NO_PLACES: Places = { ids: [], seqs: [], hashes: [] };
 const UNKNOWN_RUN: Loaded = { head: undefined, snapshot: undefined, tail: [], found: [] };
 
 export class SqliteJournal implements Journal {
@@ -184,7 +185,7 @@ export class SqliteJournal implements Journal {
   }
 
   #entriesOf(runId: string, { key }: Version): RunEntries {
-    return { key, places: this.#recent.runs.get(runId)?.places ?? [] };
+    return { key, places: this.#recent.runs.get(runId)?.places ?? NO_PLACES };
   }
 
   #commitRun(write: RunWrite): Version | undefined {
@@ -208,7 +209,7 @@ export class SqliteJournal implements Journal {
     let firstId = Number.MAX_SAFE_INTEGER;
     for (const run of this.#recent.runs.values()) {
       this.#runs.update(run);
-      firstId = Math.min(firstId, run.places[0]?.[0] ?? firstId);
+      firstId = Math.min(firstId, run.places.ids[0] ?? firstId);
     }
     this.#entries.indexFrom(firstId);
     this.#recent.clear();
