@@ -11,7 +11,7 @@ export function tailBytes(runs: number): number {
   return Math.min(PAGE_BYTES, Math.floor(LOAD_BYTES / runs));
 }
 
-/** The most entries that one filtered read looks at. */
+/** The most entries that one filtered read looks at, beside those that SQLite has not filed yet. */
 export const SCAN_ROWS = 20_000;
 
 /** Takes rows until `limit` or `maxBytes` is reached, and at least one. It reads one row more, to tell if there is. */

@@ -3,7 +3,7 @@ import { Bell } from "./bell.ts";
 import { breathe, type Clock } from "./clock.ts";
 import type { Committed, Runs } from "./runs.ts";
 
-/** The commit is undefined for a change that this process did not make. */
+/** The commit is undefined for a change that was found by comparing heads. */
 export type ChangeListener = (commit: Committed | undefined) => void;
 
 interface Watched {

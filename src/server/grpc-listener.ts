@@ -113,6 +113,7 @@ function mount(server: grpc.Server, { dispatcher }: Service, rpc: Rpc): void {
   server.register(
     `/${parent.typeName}/${name}`,
     handler,
+    // A copy. Asking a short array for its buffer, to share it, costs more.
     (bytes: Uint8Array) => Buffer.from(bytes),
     (bytes) => bytes,
     isUnary ? "unary" : "serverStream",

@@ -136,3 +136,41 @@ test("a seq that a run already has is refused when it is committed, filed or not
   await file(journal);
   await expect(put(journal, "run", { entries: [entry(1)] })).rejects.toThrow("seq 1");
 });
+
+test("a time that a run's row cannot hold is refused when it is committed", async () => {
+  const journal = await open();
+  await put(journal, "run");
+  for (const field of ["dueMs", "waivedThroughMs", "policyLoadedAtMs"]) {
+    await expect(put(journal, "run", { [field]: 1.5 })).rejects.toThrow("whole numbers");
+  }
+  await expect(file(journal)).resolves.toBeDefined();
+});
+
+test("the id of a lost entry goes to a later one, and neither filing, reading nor removing mixes them up", async () => {
+  const [journal, , location] = await openTwice();
+  const loseLast = () => new Database(location).exec("DELETE FROM entries WHERE id = 2").close();
+  const tailOf = async (runId) => (await loadOne(journal, runId)).tail;
+  await put(journal, "run", { entries: entries(2) });
+  await file(journal);
+  loseLast();
+  const again = entry(2, { sourceSeq: 1 });
+  const version = await put(journal, "run", { entries: [again] });
+  await file(journal);
+  expect(await tailOf("run")).toEqual([entry(0), again]);
+
+  loseLast();
+  await put(journal, "other");
+  await journal.remove(version);
+  expect(await tailOf("other")).toEqual([entry(0)]);
+});
+
+test("waiting for a lock does not make a process read the recent commits again, and a damaged one is named", async () => {
+  const [journal, other, location] = await openTwice();
+  const expected = await put(journal, "run");
+  const db = new Database(location);
+  db.exec("UPDATE recent_commits SET runs_json = 'garbage' WHERE id = 2; BEGIN IMMEDIATE");
+  const waiting = journal.commit([write("run", { expected })]);
+  db.exec("COMMIT").close();
+  expect(await waiting).toEqual([{ ...expected, revision: 2 }]);
+  await expect(loadOne(other, "run")).rejects.toThrow("row 2 of recent_commits cannot be read");
+});

@@ -1,5 +1,5 @@
 import type { Database, Statement } from "better-sqlite3";
-import { type Entry, entryBytes, hasIdentity, type Identity, NO_SEQ } from "../../core/entry.ts";
+import { type Entry, entryBytes, hasIdentity, type Identity } from "../../core/entry.ts";
 import { SCAN_ROWS, takePage } from "../bounds.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { EntryPage, ReadQuery } from "../journal.ts";
@@ -14,8 +14,9 @@ export interface RunEntries {
 type Row = [number, string, number | null, number, string, string, string];
 
 const CONTENT = "source_id, source_seq, emitted_at_ms, event_type, payload_json, meta_json";
-const BY_SEQ =
-  "entries_by_seq AS ix JOIN entries ON id = entry AND entries.run = ix.run WHERE ix.run = ? AND ix.seq > ?";
+/** A lost entry's id may be given out again, so the id alone does not do. */
+const BY_SEQ = `entries_by_seq AS ix JOIN entries ON (id, entries.run, entries.seq) = (entry, ix.run, ix.seq)
+  WHERE ix.run = ?`;
 const IDENTITY = "source_id = ? AND source_seq = ?";
 const OF_TYPES = "(:types IS NULL OR event_type IN (SELECT value FROM json_each(:types)))";
 
@@ -40,7 +41,7 @@ export class EntryTable {
       `entries_by_identity AS ix JOIN entries ON id = entry AND entries.run = ix.run WHERE ix.run = ? AND hash = ? AND ${IDENTITY}`,
     );
     this.#byId = select(`entries WHERE id = ? AND ${IDENTITY}`);
-    this.#bySeq = select(`${BY_SEQ} AND ix.seq <= ? AND ${OF_TYPES} ORDER BY ix.seq`);
+    this.#bySeq = select(`${BY_SEQ} AND ix.seq > ? AND ix.seq <= ? AND ${OF_TYPES} ORDER BY ix.seq`);
     this.#byIds = select(`entries WHERE id IN (SELECT value FROM json_each(?)) AND ${OF_TYPES} ORDER BY id`);
     this.#scanEnd = db
       .prepare<unknown[], number>(
@@ -51,7 +52,7 @@ export class EntryTable {
 
   insert(run: number, afterSeq: number, entries: readonly Entry[]): Places {
     const seqs = entries.map(({ seq }) => seq);
-    // A unique index would find this out only when the entry is filed, long after it was acknowledged.
+    // The index cannot refuse a seq: it hears of it only long after it was acknowledged.
     const stray = seqs.find((seq, index) => seq <= (index === 0 ? afterSeq : (seqs[index - 1] as number)));
     if (stray !== undefined) throw new Error(`seq ${stray} does not follow the one before`);
     const hashes = entries.map((entry) => (hasIdentity(entry) ? identityHash(entry) : NO_HASH));
@@ -62,9 +63,10 @@ export class EntryTable {
     return { ids, seqs, hashes };
   }
 
-  /** In the order of the indexes, so that each of their pages is visited once. */
+  /** In the order of the indexes, so that each page is visited once. A row that a lost entry left must not stop it. */
   indexFrom(firstId: number): void {
-    const insert = (sql: string): unknown => this.#db.prepare(`INSERT INTO ${sql} ORDER BY 1, 2`).run(firstId);
+    const insert = (sql: string): unknown =>
+      this.#db.prepare(`INSERT OR IGNORE INTO ${sql} ORDER BY 1, 2`).run(firstId);
     insert("entries_by_seq SELECT run, seq, id FROM entries WHERE id >= ?");
     insert(
       "entries_by_identity SELECT run, identity_hash, id FROM entries WHERE id >= ? AND identity_hash IS NOT NULL",
@@ -72,10 +74,18 @@ export class EntryTable {
   }
 
   /** The entries must have been filed. */
+  remove(run: number): void {
+    this.#db.prepare(`DELETE FROM entries WHERE id IN (SELECT id FROM ${BY_SEQ})`).run(run);
+    for (const index of ["entries_by_seq", "entries_by_identity"]) {
+      this.#db.prepare(`DELETE FROM ${index} WHERE run = ?`).run(run);
+    }
+  }
+
+  /** The entries must have been filed. */
   reindex(run: number, entries: readonly (Identity & { readonly seq: number })[]): void {
     if (entries.length === 0) return;
     const rehash = this.#db.prepare(
-      "UPDATE entries SET identity_hash = ? WHERE id IN (SELECT entry FROM entries_by_seq WHERE run = ? AND seq = ?)",
+      `UPDATE entries SET identity_hash = ? WHERE id = (SELECT id FROM ${BY_SEQ} AND ix.seq = ?)`,
     );
     for (const entry of entries) rehash.run(identityHash(entry), run, entry.seq);
     this.#db.prepare("DELETE FROM entries_by_identity WHERE run = ?").run(run);
@@ -83,7 +93,7 @@ export class EntryTable {
       .prepare(
         `INSERT INTO entries_by_identity SELECT ix.run, identity_hash, id FROM ${BY_SEQ} AND identity_hash IS NOT NULL`,
       )
-      .run(run, NO_SEQ);
+      .run(run);
   }
 
   find(run: RunEntries, identities: readonly Identity[]): Entry[] {

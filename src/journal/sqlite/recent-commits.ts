@@ -1,4 +1,6 @@
 import type { Database, Statement } from "better-sqlite3";
+import { TurnboxError } from "../../core/errors.ts";
+import { parseJson } from "../../core/json.ts";
 import { type HeadRow, toHead, toHeadRow } from "../head-row.ts";
 import type { Head } from "../journal.ts";
 
@@ -74,7 +76,9 @@ export class RecentCommits {
     if (rows[0]?.[0] === this.#seenId) rows.shift();
     else this.forget();
     for (const [id, json] of rows) {
-      for (const stored of JSON.parse(json)) this.#note(fromStored(stored));
+      const runs = parseJson(json);
+      if (!Array.isArray(runs)) throw new TurnboxError("journal_corrupt", `row ${id} of recent_commits cannot be read`);
+      for (const stored of runs) this.#note(fromStored(stored));
       this.#seenId = id;
       this.#bytes += json.length;
     }
@@ -82,6 +86,11 @@ export class RecentCommits {
 
   /** Takes effect in memory at once, so that the next write of the same commit sees it. */
   add(run: RecentRun): void {
+    // What a row cannot hold is refused now. Later it would fail the filing of every run.
+    const { seq, dueMs = 0, waivedThroughMs = 0 } = run.head;
+    if (![seq, dueMs, waivedThroughMs, run.policyLoadedAtMs].every(isInt64)) {
+      throw new Error("a run's seq and times must be whole numbers");
+    }
     this.#unsaved.push(toStored(run));
     this.#note(run);
   }
@@ -120,6 +129,10 @@ export class RecentCommits {
     this.#runs.set(runId, { runId, head, policyLoadedAtMs, summaryJson, places });
     this.#entries += added.ids.length;
   }
+}
+
+function isInt64(value: number): boolean {
+  return Number.isInteger(value) && Math.abs(value) < 2 ** 63;
 }
 
 function toStored({ runId, head, policyLoadedAtMs, summaryJson, places }: RecentRun): Stored {

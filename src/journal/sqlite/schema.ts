@@ -7,6 +7,7 @@ const APPLICATION_ID = 0x74626f78;
 /** A file's `user_version` counts the steps that it has had. Add steps; never change one that was released. */
 const MIGRATIONS: readonly string[] = [
   `
+  -- A run that is named in recent_commits has moved on from its row here.
   CREATE TABLE runs (
     key               INTEGER PRIMARY KEY AUTOINCREMENT,
     id                TEXT NOT NULL UNIQUE,

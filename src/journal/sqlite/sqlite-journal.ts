@@ -60,10 +60,7 @@ export class SqliteJournal implements Journal {
   constructor(db: Database, lockWaitMs: number) {
     this.#db = db;
     this.#lockWaitMs = lockWaitMs;
-    this.#transaction = db.transaction((action: () => unknown) => {
-      this.#recent.catchUp();
-      return action();
-    });
+    this.#transaction = db.transaction((action: () => unknown) => action());
     this.#recent = new RecentCommits(db);
     this.#runs = new RunTable(db, this.#recent.runs);
     this.#entries = new EntryTable(db);
@@ -93,8 +90,8 @@ export class SqliteJournal implements Journal {
       this.#fileRecent();
       const { changes } = this.#db.prepare("DELETE FROM runs WHERE key = ? AND revision = ?").run(key, revision);
       if (changes === 0) return false;
-      this.#db.prepare("DELETE FROM entries WHERE id IN (SELECT entry FROM entries_by_seq WHERE run = ?)").run(key);
-      for (const table of ["entries_by_seq", "entries_by_identity", "snapshots", "pages", "work"]) {
+      this.#entries.remove(key);
+      for (const table of ["snapshots", "pages", "work"]) {
         this.#db.prepare(`DELETE FROM ${table} WHERE run = ?`).run(key);
       }
       return true;
@@ -132,7 +129,7 @@ export class SqliteJournal implements Journal {
     return this.#reading(() => this.#runs.listHeads(afterKey, limit));
   }
 
-  /** A sweep comes every so often, so this is also what files the last commits of a server that has gone quiet. */
+  /** It asks the runs' rows, so it files first. That also files the last commits of a server that has gone quiet. */
   async staleRuns(query: StaleQuery): Promise<{ runIds: string[]; hasMore: boolean }> {
     if (await this.#reading(() => this.#recent.runs.size > 0)) await this.#writing(() => this.#fileRecent());
     return this.#reading(() => this.#runs.stale(query));
@@ -232,10 +229,16 @@ export class SqliteJournal implements Journal {
 
   #inTransaction<Result>(mode: "deferred" | "immediate", action: () => Result): Result {
     if (!this.#db.open) throw new TurnboxError("journal_unavailable", "the journal is closed");
+    let hasBegun = false;
     try {
-      return this.#transaction[mode](action) as Result;
+      return this.#transaction[mode](() => {
+        hasBegun = true;
+        this.#recent.catchUp();
+        return action();
+      }) as Result;
     } catch (error) {
-      this.#recent.forget();
+      // Not for a lock that was taken: reading it all again would hold the lock long enough to turn others away.
+      if (hasBegun) this.#recent.forget();
       throw error;
     }
   }

@@ -43,7 +43,7 @@ type NotificationServiceClient interface {
 	Drain(ctx context.Context, in *DrainRequest, opts ...grpc.CallOption) (*DrainResponse, error)
 	// Lists what is pending, in queue order.
 	Pending(ctx context.Context, in *PendingRequest, opts ...grpc.CallOption) (*PendingResponse, error)
-	// Sends what is pending at once, after each change, and every 30 s when nothing changes. It never ends by itself.
+	// Sends what is pending at once, after each change, and at least every 30 s. It never ends by itself.
 	WatchPending(ctx context.Context, in *WatchPendingRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchPendingResponse], error)
 	// Takes back a pending notification. If a drain got there first, the fate says so.
 	Withdraw(ctx context.Context, in *WithdrawRequest, opts ...grpc.CallOption) (*WithdrawResponse, error)
@@ -164,7 +164,7 @@ type NotificationServiceServer interface {
 	Drain(context.Context, *DrainRequest) (*DrainResponse, error)
 	// Lists what is pending, in queue order.
 	Pending(context.Context, *PendingRequest) (*PendingResponse, error)
-	// Sends what is pending at once, after each change, and every 30 s when nothing changes. It never ends by itself.
+	// Sends what is pending at once, after each change, and at least every 30 s. It never ends by itself.
 	WatchPending(*WatchPendingRequest, grpc.ServerStreamingServer[WatchPendingResponse]) error
 	// Takes back a pending notification. If a drain got there first, the fate says so.
 	Withdraw(context.Context, *WithdrawRequest) (*WithdrawResponse, error)

@@ -110,7 +110,7 @@ class NotificationServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def WatchPending(self, request, context):
-        """Sends what is pending at once, after each change, and every 30 s when nothing changes. It never ends by itself.
+        """Sends what is pending at once, after each change, and at least every 30 s. It never ends by itself.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -42,7 +42,7 @@ class NotificationServiceStub:
     Pending: _grpc.UnaryUnaryMultiCallable[_notification_service_pb2.PendingRequest, _notification_service_pb2.PendingResponse]
     """Lists what is pending, in queue order."""
     WatchPending: _grpc.UnaryStreamMultiCallable[_notification_service_pb2.WatchPendingRequest, _notification_service_pb2.WatchPendingResponse]
-    """Sends what is pending at once, after each change, and every 30 s when nothing changes. It never ends by itself."""
+    """Sends what is pending at once, after each change, and at least every 30 s. It never ends by itself."""
     Withdraw: _grpc.UnaryUnaryMultiCallable[_notification_service_pb2.WithdrawRequest, _notification_service_pb2.WithdrawResponse]
     """Takes back a pending notification. If a drain got there first, the fate says so."""
     GetNotification: _grpc.UnaryUnaryMultiCallable[_notification_service_pb2.GetNotificationRequest, _notification_service_pb2.GetNotificationResponse]
@@ -64,7 +64,7 @@ class NotificationServiceAsyncStub(NotificationServiceStub):
     Pending: _aio.UnaryUnaryMultiCallable[_notification_service_pb2.PendingRequest, _notification_service_pb2.PendingResponse]  # type: ignore[assignment]
     """Lists what is pending, in queue order."""
     WatchPending: _aio.UnaryStreamMultiCallable[_notification_service_pb2.WatchPendingRequest, _notification_service_pb2.WatchPendingResponse]  # type: ignore[assignment]
-    """Sends what is pending at once, after each change, and every 30 s when nothing changes. It never ends by itself."""
+    """Sends what is pending at once, after each change, and at least every 30 s. It never ends by itself."""
     Withdraw: _aio.UnaryUnaryMultiCallable[_notification_service_pb2.WithdrawRequest, _notification_service_pb2.WithdrawResponse]  # type: ignore[assignment]
     """Takes back a pending notification. If a drain got there first, the fate says so."""
     GetNotification: _aio.UnaryUnaryMultiCallable[_notification_service_pb2.GetNotificationRequest, _notification_service_pb2.GetNotificationResponse]  # type: ignore[assignment]
@@ -113,7 +113,7 @@ class NotificationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _notification_service_pb2.WatchPendingRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_notification_service_pb2.WatchPendingResponse], _abc.AsyncIterator[_notification_service_pb2.WatchPendingResponse]]:
-        """Sends what is pending at once, after each change, and every 30 s when nothing changes. It never ends by itself."""
+        """Sends what is pending at once, after each change, and at least every 30 s. It never ends by itself."""
 
     @_abc_1.abstractmethod
     def Withdraw(

@@ -829,7 +829,7 @@ export const NotificationService: GenService<{
     output: typeof PendingResponseSchema;
   },
   /**
-   * Sends what is pending at once, after each change, and every 30 s when nothing changes. It never ends by itself.
+   * Sends what is pending at once, after each change, and at least every 30 s. It never ends by itself.
    *
    * @generated from rpc turnbox.v1.NotificationService.WatchPending
    */
