@@ -37,12 +37,13 @@ export class EntryTable {
     this.#insert = db.prepare(
       `INSERT INTO entries (run, identity_hash, seq, ${CONTENT}) VALUES (?, nullif(?, ${NO_HASH}), ?, ?, ?, ?, ?, ?, ?)`,
     );
-    this.#byIdentity = select(
-      `entries_by_identity AS ix JOIN entries ON id = entry AND entries.run = ix.run WHERE ix.run = ? AND hash = ? AND ${IDENTITY}`,
-    );
-    this.#byId = select(`entries WHERE id = ? AND ${IDENTITY}`);
+    this.#byIdentity = select(`entries_by_identity AS ix JOIN entries ON (id, entries.run) = (entry, ix.run)
+      WHERE ix.run = ? AND hash = ? AND ${IDENTITY}`);
+    this.#byId = select(`entries WHERE run = ? AND id = ? AND ${IDENTITY}`);
     this.#bySeq = select(`${BY_SEQ} AND ix.seq > ? AND ix.seq <= ? AND ${OF_TYPES} ORDER BY ix.seq`);
-    this.#byIds = select(`entries WHERE id IN (SELECT value FROM json_each(?)) AND ${OF_TYPES} ORDER BY id`);
+    this.#byIds = select(
+      `entries WHERE run = ? AND id IN (SELECT value FROM json_each(?)) AND ${OF_TYPES} ORDER BY id`,
+    );
     this.#scanEnd = db
       .prepare<unknown[], number>(
         "SELECT seq FROM entries_by_seq WHERE run = ? AND seq > ? ORDER BY seq LIMIT 1 OFFSET ?",
@@ -65,12 +66,10 @@ export class EntryTable {
 
   /** In the order of the indexes, so that each page is visited once. A row that a lost entry left must not stop it. */
   indexFrom(firstId: number): void {
-    const insert = (sql: string): unknown =>
-      this.#db.prepare(`INSERT OR IGNORE INTO ${sql} ORDER BY 1, 2`).run(firstId);
-    insert("entries_by_seq SELECT run, seq, id FROM entries WHERE id >= ?");
-    insert(
-      "entries_by_identity SELECT run, identity_hash, id FROM entries WHERE id >= ? AND identity_hash IS NOT NULL",
-    );
+    const index = (table: string, key: string): string => `INSERT OR IGNORE INTO ${table}
+      SELECT run, ${key}, id FROM entries WHERE id >= ? AND ${key} IS NOT NULL ORDER BY run, ${key}`;
+    this.#db.prepare(index("entries_by_seq", "seq")).run(firstId);
+    this.#db.prepare(index("entries_by_identity", "identity_hash")).run(firstId);
   }
 
   /** The entries must have been filed. */
@@ -89,11 +88,8 @@ export class EntryTable {
     );
     for (const entry of entries) rehash.run(identityHash(entry), run, entry.seq);
     this.#db.prepare("DELETE FROM entries_by_identity WHERE run = ?").run(run);
-    this.#db
-      .prepare(
-        `INSERT INTO entries_by_identity SELECT ix.run, identity_hash, id FROM ${BY_SEQ} AND identity_hash IS NOT NULL`,
-      )
-      .run(run);
+    const hashed = `SELECT ix.run, identity_hash, id FROM ${BY_SEQ} AND identity_hash IS NOT NULL`;
+    this.#db.prepare(`INSERT INTO entries_by_identity ${hashed}`).run(run);
   }
 
   find(run: RunEntries, identities: readonly Identity[]): Entry[] {
@@ -116,7 +112,7 @@ export class EntryTable {
   #findRow({ key, places }: RunEntries, identity: Identity): Row | undefined {
     const hash = identityHash(identity);
     for (let at = places.hashes.indexOf(hash); at !== -1; at = places.hashes.indexOf(hash, at + 1)) {
-      const row = this.#byId.get(places.ids[at], identity.sourceId, identity.sourceSeq);
+      const row = this.#byId.get(key, places.ids[at], identity.sourceId, identity.sourceSeq);
       if (row) return row;
     }
     return this.#byIdentity.get(key, hash, identity.sourceId, identity.sourceSeq);
@@ -131,7 +127,7 @@ export class EntryTable {
     const filter = { types: eventTypes && JSON.stringify(eventTypes) };
     for (const row of this.#bySeq.iterate(key, afterSeq, throughSeq, filter)) yield toEntry(row);
     const ids = places.ids.slice(countUpTo(places.seqs, afterSeq), countUpTo(places.seqs, throughSeq));
-    for (const row of this.#byIds.iterate(JSON.stringify(ids), filter)) yield toEntry(row);
+    for (const row of this.#byIds.iterate(key, JSON.stringify(ids), filter)) yield toEntry(row);
   }
 }
 
