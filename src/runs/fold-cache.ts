@@ -7,9 +7,12 @@ interface Slot {
   bytes: number;
 }
 
+/** A run with little pending is cheap to load again, so many of them are not worth the whole budget. */
+const MAX_FOLDS = 5000;
+
 /**
- * Folds that are true to the journal as of some commit, bounded in bytes. It evicts at random: under LRU, a supervisor
- * that sweeps one run more than fits would miss every time.
+ * Folds that are true to the journal as of some commit, bounded in bytes and number. It evicts at random: under LRU, a
+ * supervisor that sweeps one run more than fits would miss every time.
  */
 export class FoldCache {
   readonly #maxBytes: number;
@@ -37,7 +40,7 @@ export class FoldCache {
     this.#bytes += bytes - slot.bytes;
     slot.fold = fold;
     slot.bytes = bytes;
-    while (this.#bytes > this.#maxBytes && this.#slots.length > 1) {
+    while (this.#slots.length > (this.#bytes > this.#maxBytes ? 1 : MAX_FOLDS)) {
       const index = Math.floor(this.#random() * this.#slots.length);
       this.#evict(this.#slots[index] === slot ? (index + 1) % this.#slots.length : index);
     }

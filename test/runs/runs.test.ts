@@ -179,6 +179,14 @@ test("the cache stays within its bytes, and a sweep over more runs than fit stil
   expect(warm).toBeLessThan(runIds.length);
 });
 
+test("the cache holds 5,000 runs at most, however small they are", async () => {
+  const { runs, tap } = await open();
+  const runIds = Array.from({ length: 5100 }, (_, index) => `r${index}`);
+  await Promise.all(runIds.map((runId) => runs.execute(runId, steer("a"))));
+  await Promise.all(runIds.map((runId) => runs.execute(runId, pendingIds)));
+  expect(tap.loads.slice(-runIds.length).filter(({ folded }) => folded)).toHaveLength(5000);
+});
+
 test("a heartbeat touches no work row", async () => {
   const { runs, tap } = await open();
   for (let beat = 0; beat < 3; beat++) await runs.execute("r", reportStatus({ lineageId: "r", status: "running" }));

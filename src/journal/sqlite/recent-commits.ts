@@ -121,14 +121,23 @@ export class RecentCommits {
     this.#bytes = 0;
   }
 
-  #note({ runId, head, policyLoadedAtMs, summaryJson, places: added }: RecentRun): void {
-    const places = this.#runs.get(runId)?.places ?? { ids: [], seqs: [], hashes: [] };
-    for (const id of added.ids) places.ids.push(id);
-    for (const seq of added.seqs) places.seqs.push(seq);
-    for (const hash of added.hashes) places.hashes.push(hash);
+  #note({ runId, head, policyLoadedAtMs, summaryJson, places: { ids, seqs, hashes } }: RecentRun): void {
+    const known = this.#runs.get(runId)?.places;
+    const places = {
+      ids: joined(known?.ids, ids),
+      seqs: joined(known?.seqs, seqs),
+      hashes: joined(known?.hashes, hashes),
+    };
     this.#runs.set(runId, { runId, head, policyLoadedAtMs, summaryJson, places });
-    this.#entries += added.ids.length;
+    this.#entries += ids.length;
   }
+}
+
+/** Most runs of a large fleet get one entry, and an array that is pushed to takes room for seventeen. */
+function joined(known: number[] | undefined, added: readonly number[]): number[] {
+  if (!known) return added.slice();
+  for (const value of added) known.push(value);
+  return known;
 }
 
 function isInt64(value: number): boolean {
