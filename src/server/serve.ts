@@ -29,7 +29,7 @@ function stderrLog(): Log {
 export async function serve(flags: ServeFlags): Promise<void> {
   // On a large machine V8 lets the heap grow to four times what is live before it collects.
   // Much less than this costs throughput.
-  setFlagsFromString("--heap-growing-percent=70");
+  setFlagsFromString("--heap-growing-percent=50");
   // A call's objects outlive a collection only while it waits for a commit. V8 would take them for long-lived.
   setFlagsFromString("--no-allocation-site-pretenuring");
   const grpc = parseAddress(flags.grpc, "--grpc");

@@ -11,6 +11,8 @@ export const DEFAULT_LOCK_WAIT_MS = 3000;
 const PAGE_BYTES = 8192;
 /** A checkpoint holds up a commit, so they are rare: fewer than one in a thousand, even of the smallest commits. */
 const CHECKPOINT_PAGES = 4000;
+/** Half of better-sqlite3's default. The system caches the file too. */
+const CACHE_KIB = 8000;
 const MAX_LOCK_POLL_MS = 20;
 /** Codes that mean a fault in turnbox. Every other one is about the file or the disk. */
 const OUR_FAULT = /^SQLITE_(CONSTRAINT|MISUSE|RANGE|MISMATCH)/;
@@ -62,6 +64,7 @@ function configure(db: Database.Database): void {
   db.pragma("fullfsync = ON");
   db.pragma(`page_size = ${PAGE_BYTES}`);
   db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
+  db.pragma(`cache_size = -${CACHE_KIB}`);
   migrate(db);
   if (db.pragma("journal_mode = WAL", { simple: true }) !== "wal") {
     throw new SetupError(`${db.name} is on a file system that cannot hold a write-ahead log`);
