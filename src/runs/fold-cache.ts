@@ -40,7 +40,8 @@ export class FoldCache {
     this.#bytes += bytes - slot.bytes;
     slot.fold = fold;
     slot.bytes = bytes;
-    while (this.#slots.length > (this.#bytes > this.#maxBytes ? 1 : MAX_FOLDS)) {
+    while (this.#slots.length > 1 && (this.#bytes > this.#maxBytes || this.#slots.length > MAX_FOLDS)) {
+      // The fold that was just put stays, even if it alone is over the bound.
       const index = Math.floor(this.#random() * this.#slots.length);
       this.#evict(this.#slots[index] === slot ? (index + 1) % this.#slots.length : index);
     }

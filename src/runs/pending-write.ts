@@ -1,7 +1,7 @@
 import { tickDueMs } from "../core/alerts/due.ts";
 import { type Page, stateOf } from "../core/alerts/page.ts";
 import type { Command, Context, Effect } from "../core/command.ts";
-import { type Draft, type Entry, type Identity, identityKey } from "../core/entry.ts";
+import { type Draft, type Entry, hasIdentity, type Identity, identityKey } from "../core/entry.ts";
 import { TurnboxError } from "../core/errors.ts";
 import type { JournalRecord } from "../core/queue/queue.ts";
 import type { RunState } from "../core/run/state.ts";
@@ -116,7 +116,7 @@ export class PendingWrite implements Context {
 
   #append(entry: Entry, decoded: JournalRecord | undefined): void {
     this.#entries.push(entry);
-    if (entry.sourceSeq !== undefined) this.#unindexed.push(entry);
+    if (hasIdentity(entry)) this.#unindexed.push(entry);
     const page = this.#fold.evolve(entry, decoded);
     if (page) this.#pages.push(page);
     this.#isDueCurrent = false;

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { unusedPort } from "../client/unused-port.ts";
+import { unusedPort } from "../support/unused-port.ts";
 import { many, NOW_MS, notice, noticeOf, open } from "./notices.ts";
 import { answer, httpServer, smtpRefusal, smtpServer, TLS, tcpServer } from "./servers.ts";
 

@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { pipeline } from "node:stream";
 import { expect, onTestFinished } from "vitest";
 import { spawnServer } from "../support/spawn.ts";
-import { unusedPort, unusedUrl } from "./unused-port.ts";
+import { unusedPort, unusedUrl } from "../support/unused-port.ts";
 
 export const PATIENCE = { timeout: 50_000 };
 

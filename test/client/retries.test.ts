@@ -16,8 +16,8 @@ import {
 } from "../../src/client/index.ts";
 import { FakeClock } from "../support/fake-clock.ts";
 import { serve } from "../support/serve.ts";
+import { unusedUrl } from "../support/unused-port.ts";
 import { callsOf, holding, lossyProxy, PATIENCE } from "./fixtures.ts";
-import { unusedUrl } from "./unused-port.ts";
 
 const runId = "r1";
 const failureOf = (call) =>

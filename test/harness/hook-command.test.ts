@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { steer } from "../../src/client/index.ts";
-import { unusedUrl } from "../client/unused-port.ts";
 import { receiver } from "../support/receiver.ts";
 import { serve } from "../support/serve.ts";
 import { runCli } from "../support/spawn.ts";
+import { unusedUrl } from "../support/unused-port.ts";
 import { viewOf } from "./session.ts";
 
 const input = JSON.stringify({ session_id: "s1", hook_event_name: "Stop" });

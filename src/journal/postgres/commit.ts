@@ -1,3 +1,4 @@
+import { hasIdentity } from "../../core/entry.ts";
 import type { WorkChange } from "../../core/work.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { RunWrite, Version } from "../journal.ts";
@@ -63,9 +64,7 @@ function runColumns(writes: readonly RunWrite[]): unknown[] {
 
 function entryColumns(writes: readonly RunWrite[]): unknown[] {
   const { places, rows } = flatten(writes, (write) => write.entries);
-  const hashes = rows.map(({ sourceId, sourceSeq }) =>
-    sourceSeq === undefined ? undefined : identityHash({ sourceId, sourceSeq }),
-  );
+  const hashes = rows.map((entry) => (hasIdentity(entry) ? identityHash(entry) : undefined));
   return [
     places,
     scalars(rows.map((entry) => entry.seq)),

@@ -1,13 +1,12 @@
 import { type Entry, entryBytes, type Identity, identityKey, NO_SEQ } from "../../core/entry.ts";
 import { SCAN_ROWS, TAIL_ROWS, tailBytes, takePage } from "../bounds.ts";
-import { type HeadRow, toHead } from "../head-row.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { EntryPage, Loaded, LoadRequest, ReadQuery } from "../journal.ts";
+import { type EntryRow, type HeadRow, toEntry, toHead } from "../rows.ts";
 import { scalars, texts, utf8s } from "./arrays.ts";
 import type { Database } from "./database.ts";
 import { onePage, runWithId } from "./fragments.ts";
 
-type EntryRow = [number, string, number | null, number, string, string, string];
 type LoadRow = [...EntryRow, kind: "snapshot" | "tail" | "found" | null, place: number, ...HeadRow];
 
 const COLUMNS = "seq, source_id, source_seq, emitted_at_ms, event_type, meta_json, payload_json";
@@ -116,8 +115,4 @@ function matching(candidates: readonly Entry[], identities: readonly Identity[])
   if (candidates.length === 0) return [];
   const byKey = new Map(candidates.map((entry) => [identityKey(entry), entry]));
   return identities.flatMap((identity) => byKey.get(identityKey(identity)) ?? []);
-}
-
-function toEntry([seq, sourceId, sourceSeq, emittedAtMs, eventType, metaJson, payloadJson]: EntryRow | LoadRow): Entry {
-  return { sourceId, sourceSeq: sourceSeq ?? undefined, eventType, payloadJson, seq, emittedAtMs, metaJson };
 }

@@ -8,7 +8,7 @@ import { migrate } from "./schema.ts";
 export const DEFAULT_LOCK_WAIT_MS = 3000;
 
 /** Entries are appended, and a page of twice the usual size splits half as often. A larger one gained nothing. */
-const PAGE_BYTES = 8192;
+const FILE_PAGE_BYTES = 8192;
 /** A checkpoint holds up a commit, so they are rare: fewer than one in a thousand, even of the smallest commits. */
 const CHECKPOINT_PAGES = 4000;
 /** Half of better-sqlite3's default. The system caches the file too. */
@@ -62,7 +62,7 @@ function configure(db: Database.Database): void {
   // In WAL mode better-sqlite3 defaults to NORMAL, which can lose commits at power loss. macOS needs fullfsync too.
   db.pragma("synchronous = FULL");
   db.pragma("fullfsync = ON");
-  db.pragma(`page_size = ${PAGE_BYTES}`);
+  db.pragma(`page_size = ${FILE_PAGE_BYTES}`);
   db.pragma(`wal_autocheckpoint = ${CHECKPOINT_PAGES}`);
   db.pragma(`cache_size = -${CACHE_KIB}`);
   migrate(db);

@@ -3,6 +3,7 @@ import { type Entry, entryBytes, hasIdentity, type Identity } from "../../core/e
 import { SCAN_ROWS, takePage } from "../bounds.ts";
 import { identityHash } from "../identity-hash.ts";
 import type { EntryPage, ReadQuery } from "../journal.ts";
+import { type EntryRow, toEntry } from "../rows.ts";
 import { NO_HASH, type Places } from "./recent-commits.ts";
 
 /** A run's key, and where those of its entries are that no index has yet. */
@@ -11,9 +12,7 @@ export interface RunEntries {
   readonly places: Places;
 }
 
-type Row = [number, string, number | null, number, string, string, string];
-
-const CONTENT = "source_id, source_seq, emitted_at_ms, event_type, payload_json, meta_json";
+const CONTENT = "source_id, source_seq, emitted_at_ms, event_type, meta_json, payload_json";
 /** A lost entry's id may be given out again, so the id alone does not do. */
 const BY_SEQ = `entries_by_seq AS ix JOIN entries ON (id, entries.run, entries.seq) = (entry, ix.run, ix.seq)
   WHERE ix.run = ?`;
@@ -24,15 +23,15 @@ const OF_TYPES = "(:types IS NULL OR event_type IN (SELECT value FROM json_each(
 export class EntryTable {
   readonly #db: Database;
   readonly #insert: Statement;
-  readonly #byIdentity: Statement<unknown[], Row>;
-  readonly #byId: Statement<unknown[], Row>;
-  readonly #bySeq: Statement<unknown[], Row>;
-  readonly #byIds: Statement<unknown[], Row>;
+  readonly #byIdentity: Statement<unknown[], EntryRow>;
+  readonly #byId: Statement<unknown[], EntryRow>;
+  readonly #bySeq: Statement<unknown[], EntryRow>;
+  readonly #byIds: Statement<unknown[], EntryRow>;
   readonly #scanEnd: Statement<unknown[], number>;
 
   constructor(db: Database) {
-    const select = (source: string): Statement<unknown[], Row> =>
-      db.prepare<unknown[], Row>(`SELECT entries.seq, ${CONTENT} FROM ${source}`).raw();
+    const select = (source: string): Statement<unknown[], EntryRow> =>
+      db.prepare<unknown[], EntryRow>(`SELECT entries.seq, ${CONTENT} FROM ${source}`).raw();
     this.#db = db;
     this.#insert = db.prepare(
       `INSERT INTO entries (run, identity_hash, seq, ${CONTENT}) VALUES (?, nullif(?, ${NO_HASH}), ?, ?, ?, ?, ?, ?, ?)`,
@@ -58,7 +57,7 @@ export class EntryTable {
     if (stray !== undefined) throw new Error(`seq ${stray} does not follow the one before`);
     const hashes = entries.map((entry) => (hasIdentity(entry) ? identityHash(entry) : NO_HASH));
     const ids = entries.map(({ seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson }, index) => {
-      const row = [run, hashes[index], seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson];
+      const row = [run, hashes[index], seq, sourceId, sourceSeq, emittedAtMs, eventType, metaJson, payloadJson];
       return this.#insert.run(...row).lastInsertRowid as number;
     });
     return { ids, seqs, hashes };
@@ -109,7 +108,7 @@ export class EntryTable {
     return { entries, hasMore, nextAfterSeq: entries.at(-1)?.seq ?? afterSeq };
   }
 
-  #findRow({ key, places }: RunEntries, identity: Identity): Row | undefined {
+  #findRow({ key, places }: RunEntries, identity: Identity): EntryRow | undefined {
     const hash = identityHash(identity);
     for (let at = places.hashes.indexOf(hash); at !== -1; at = places.hashes.indexOf(hash, at + 1)) {
       const row = this.#byId.get(key, places.ids[at], identity.sourceId, identity.sourceSeq);
@@ -133,8 +132,4 @@ export class EntryTable {
 
 function countUpTo(risingSeqs: readonly number[], lastSeq: number): number {
   return risingSeqs.findLastIndex((seq) => seq <= lastSeq) + 1;
-}
-
-function toEntry([seq, sourceId, sourceSeq, emittedAtMs, eventType, payloadJson, metaJson]: Row): Entry {
-  return { sourceId, sourceSeq: sourceSeq ?? undefined, eventType, payloadJson, seq, emittedAtMs, metaJson };
 }

@@ -1,8 +1,8 @@
 import type { Database, Statement } from "better-sqlite3";
 import { TurnboxError } from "../../core/errors.ts";
 import { parseJson } from "../../core/json.ts";
-import { type HeadRow, toHead, toHeadRow } from "../head-row.ts";
 import type { Head } from "../journal.ts";
+import { type HeadRow, toHead, toHeadRow } from "../rows.ts";
 
 /** Entries' ids, and at the same positions the keys that the indexes will have for them. */
 export interface Places {

@@ -1,8 +1,8 @@
 import type { Database, Statement } from "better-sqlite3";
 import { TICK_LANE } from "../../core/work.ts";
 import { takePage } from "../bounds.ts";
-import { type HeadRow, toHead } from "../head-row.ts";
 import type { Head, RunRow, RunVersion, RunWrite, StaleQuery } from "../journal.ts";
+import { type HeadRow, toHead } from "../rows.ts";
 import type { RecentRun } from "./recent-commits.ts";
 
 type SummaryRow = { readonly runId: string; readonly summaryJson: string };

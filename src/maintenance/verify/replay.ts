@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { tickDueMs } from "../../core/alerts/due.ts";
 import { channelsOwed, sendLane } from "../../core/alerts/outbox.ts";
 import type { Page } from "../../core/alerts/page.ts";
-import { type Entry, type Identity, identityKey, NO_SEQ } from "../../core/entry.ts";
+import { type Entry, hasIdentity, type Identity, identityKey, NO_SEQ } from "../../core/entry.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import { isPending } from "../../core/queue/queue.ts";
 import { admissionIdentity, decodeAdmitted, decodePromoted } from "../../core/queue/records.ts";
@@ -164,7 +164,7 @@ export class Replay {
   }
 
   async #checkIndex(entries: readonly Entry[]): Promise<void> {
-    const named = entries.filter((entry): entry is Entry & Identity => entry.sourceSeq !== undefined);
+    const named = entries.filter(hasIdentity);
     if (named.length === 0) return;
     const found = await this.#journal.find(this.#run.runId, named);
     const seqs = new Map(found.map((entry) => [identityKey(entry), entry.seq]));

@@ -1,6 +1,8 @@
+// The rows that both stores read as arrays.
+import type { Entry } from "../core/entry.ts";
 import type { Head } from "./journal.ts";
 
-/** A head as either store keeps it. SQLite has no booleans. */
+/** SQLite has no booleans. */
 export type HeadRow = [
   key: number,
   revision: number,
@@ -25,4 +27,20 @@ export function toHead([key, revision, seq, policyStamp, dueMs, importing, waive
 
 export function toHeadRow({ key, revision, seq, policyStamp, dueMs, importing, waivedThroughMs }: Head): HeadRow {
   return [key, revision, seq, policyStamp, dueMs ?? null, Number(importing), waivedThroughMs ?? null];
+}
+
+export type EntryRow = [
+  seq: number,
+  sourceId: string,
+  sourceSeq: number | null,
+  emittedAtMs: number,
+  eventType: string,
+  metaJson: string,
+  payloadJson: string,
+];
+
+/** Columns after the entry's are ignored. */
+export function toEntry(row: readonly [...EntryRow, ...unknown[]]): Entry {
+  const [seq, sourceId, sourceSeq, emittedAtMs, eventType, metaJson, payloadJson] = row;
+  return { sourceId, sourceSeq: sourceSeq ?? undefined, eventType, payloadJson, seq, emittedAtMs, metaJson };
 }
